@@ -1,0 +1,1 @@
+"""Bytes to pages: images, PDFs and their limits."""

@@ -1,0 +1,17 @@
+"""The two kinds of error that users are told about."""
+
+
+class TcpnError(Exception):
+    """Nothing could be done. The message gives the cause in one sentence."""
+
+
+class DocumentError(TcpnError):
+    """One document cannot be read, through a fault of its own. `reason` is a short code for the failures table."""
+
+    def __init__(self, reason: str, message: str) -> None:
+        super().__init__(reason, message)
+        self.reason = reason
+        self.message = message
+
+    def __str__(self) -> str:
+        return self.message

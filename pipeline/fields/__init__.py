@@ -1,0 +1,1 @@
+"""Field types, values, labels, alignment and scoring."""

@@ -1,0 +1,1 @@
+"""The models, one folder each, and the manifest they share."""

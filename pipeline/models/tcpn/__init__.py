@@ -1,0 +1,1 @@
+"""TCPN: Tag, Copy or Predict (Wang et al., IJCAI 2021)."""

@@ -1,0 +1,56 @@
+"""A document's text with positions: what readers produce and models consume."""
+
+from dataclasses import dataclass
+
+Box = tuple[float, float, float, float]
+"""x0, y0, x1, y1, with y running down."""
+
+Affine = tuple[float, float, float, float, float, float]
+"""a, b, c, d, e, f of x' = a x + b y + c and y' = d x + e y + f."""
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    """A run of text on one baseline. Its coordinates are in its page's upright frame."""
+
+    text: str
+    box: Box
+    edges: tuple[float, ...]
+    """The x of each character's left side, then of the last one's right side. Never decreasing."""
+    confidences: tuple[float, ...]
+    """One per character, from 0 to 1."""
+    origin: str
+    """`given`, `pdf`, or the recogniser's name."""
+
+    @classmethod
+    def evenly_spaced(cls, text: str, box: Box, origin: str) -> "Line":
+        """A line of certain text whose characters' own positions are not known."""
+        step = (box[2] - box[0]) / max(len(text), 1)
+        edges = tuple(box[0] + step * i for i in range(len(text) + 1))
+        return cls(text, box, edges, (1.0,) * len(text), origin)
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    """A page in its upright frame: turned and deskewed so that lines run left to right, with square units."""
+
+    width: float
+    height: float
+    lines: tuple[Line, ...]
+    to_display: Affine | None = None
+    """From the upright frame to 0..1 on the page as a viewer shows it. None when the two differ only in scale."""
+
+    def displayed(self, box: Box) -> Box:
+        """The bounds of an upright box, from 0 to 1 on the page as displayed."""
+        a, b, c, d, e, f = self.to_display or (1 / self.width, 0, 0, 0, 1 / self.height, 0)
+        corners = [(x, y) for x in (box[0], box[2]) for y in (box[1], box[3])]
+        xs = [min(max(a * x + b * y + c, 0.0), 1.0) for x, y in corners]
+        ys = [min(max(d * x + e * y + f, 0.0), 1.0) for x, y in corners]
+        return min(xs), min(ys), max(xs), max(ys)
+
+
+@dataclass(frozen=True, slots=True)
+class DocumentText:
+    """Every page of a file, blank ones included, in order."""
+
+    pages: tuple[Page, ...]

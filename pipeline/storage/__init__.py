@@ -1,0 +1,1 @@
+"""Locations, and the result, failure and text tables."""

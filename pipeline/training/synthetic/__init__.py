@@ -1,0 +1,1 @@
+"""Generated invoices with their values."""
