@@ -1,0 +1,201 @@
+"""The Parquet tables of a DEST: `documents/` and `failures/`."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from decimal import Context, Decimal, InvalidOperation
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from pipeline.errors import TcpnError
+from pipeline.fields.schema import Extraction, Field, FieldType, FieldValue, Mode
+from pipeline.storage.store import Entry, Store, open_store
+from pipeline.storage.versions import FORMAT_VERSION, check_version
+
+DOCUMENTS = "documents/"
+FAILURES = "failures/"
+
+_METADATA_KEY = b"tcpn"
+_CORNERS = ("x0", "y0", "x1", "y1")
+_TIME = pa.timestamp("us", "UTC")
+_VALUE_TYPES = {FieldType.DATE: pa.date32(), FieldType.AMOUNT: pa.decimal128(38, 6)}
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    source: str
+    document: str
+    source_version: str
+    sha256: str
+    first_page: int
+    last_page: int
+    model: str
+    extracted_at: datetime
+    extraction: Extraction
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    source: str
+    document: str
+    source_version: str
+    reason: str
+    message: str
+    failed_at: datetime
+
+
+def documents_schema(fields: Sequence[Field]) -> pa.Schema:
+    members = [(field.name, _value_struct(field.type)) for field in fields if field.group is None]
+    for group, inside in _groups(fields).items():
+        members.append((group, pa.list_(pa.struct([(field.name, _value_struct(field.type)) for field in inside]))))
+    text = _value_struct(FieldType.TEXT)
+    return pa.schema(
+        [
+            *((name, pa.string()) for name in ("source", "document", "source_version", "sha256")),
+            *((name, pa.int32()) for name in ("first_page", "last_page", "format_version")),
+            ("model", pa.string()),
+            ("extracted_at", _TIME),
+            ("needs_review", pa.bool_()),
+            ("review_reasons", pa.list_(pa.string())),
+            ("fields", pa.struct(members)),
+            ("pairs", pa.list_(pa.struct([("key", text), ("value", text)]))),
+        ]
+    )
+
+
+def failures_schema() -> pa.Schema:
+    names = ("source", "document", "source_version", "reason", "message")
+    return pa.schema([*((name, pa.string()) for name in names), ("failed_at", _TIME), ("format_version", pa.int32())])
+
+
+def encode_results(results: Iterable[Result], fields: Sequence[Field]) -> bytes:
+    schema = documents_schema(fields)
+    return encode_table(pa.Table.from_pylist([_row(result, fields) for result in results], schema), fields)
+
+
+def encode_failures(failures: Iterable[Failure]) -> bytes:
+    return encode_table(pa.Table.from_pylist([_columns(failure) for failure in failures], failures_schema()), ())
+
+
+def encode_table(table: pa.Table, fields: Iterable[Field], **notes: Any) -> bytes:
+    """A Parquet file whose footer holds the format's version and the fields, since three types share `string`."""
+    described = [{"name": f.name, "type": f.type, "mode": f.mode, "group": f.group} for f in fields]
+    footer = json.dumps({"format_version": FORMAT_VERSION, "fields": described, **notes})
+    sink = pa.BufferOutputStream()
+    with pq.ParquetWriter(sink, table.schema, compression="zstd", store_schema=False) as writer:
+        writer.write_table(table)
+        writer.add_key_value_metadata({_METADATA_KEY: footer})
+    return bytes(sink.getvalue())
+
+
+def read_table(
+    dest: Store, key: str, columns: Sequence[str] | None = None
+) -> tuple[pa.Table, list[Field], dict[str, Any]]:
+    """A file that `encode_table` made: its rows, its fields and its whole footer."""
+    data = dest.read(key)
+    try:
+        file = pq.ParquetFile(pa.BufferReader(data))
+        footer = json.loads((file.metadata.metadata or {})[_METADATA_KEY])
+        check_version(footer["format_version"], dest.locate(key))
+        table = file.read(columns, use_threads=False)
+    except (pa.ArrowException, OSError, KeyError) as error:
+        raise TcpnError(f"{dest.locate(key)} is damaged or was not written by tcpn: move it away.") from error
+    fields = [Field(f["name"], FieldType(f["type"]), Mode(f["mode"]), f["group"]) for f in footer["fields"]]
+    return table, fields, footer
+
+
+def table_files(dest: Store, table: str) -> list[Entry]:
+    """The files of `DOCUMENTS` or `FAILURES`, oldest first."""
+    files = (entry for entry in dest.list(table) if entry.key.endswith(".parquet") and "/." not in entry.key)
+    return sorted(files, key=lambda entry: entry.key)
+
+
+def read_extractions(dest: str) -> tuple[list[Field], dict[str, Extraction]]:
+    """Every field of a DEST, and the latest extraction of each document."""
+    store = open_store(dest)
+    files = table_files(store, DOCUMENTS)
+    if not files:
+        raise TcpnError(f"{dest} holds no results: run tcpn extract with --out {dest} first.")
+    known: dict[str, Field] = {}
+    extractions = {}
+    for entry in files:
+        table, fields, _ = read_table(store, entry.key, ["document", "review_reasons", "fields"])
+        known.update((field.path, field) for field in fields)
+        extractions.update((row["document"], _extraction(row, fields)) for row in table.to_pylist())
+    return list(known.values()), extractions
+
+
+def _groups(fields: Sequence[Field]) -> dict[str, list[Field]]:
+    groups: dict[str, list[Field]] = {}
+    for field in fields:
+        if field.group is not None:
+            groups.setdefault(field.group, []).append(field)
+    return groups
+
+
+def _value_struct(kind: FieldType) -> pa.DataType:
+    return pa.struct(
+        [
+            ("text", pa.string()),
+            ("value", _VALUE_TYPES.get(kind, pa.string())),
+            ("origin", pa.string()),
+            ("confidence", pa.float64()),
+            ("page", pa.int32()),
+            ("box", pa.struct([(corner, pa.float64()) for corner in _CORNERS])),
+        ]
+    )
+
+
+def _columns(record: Result | Failure) -> dict[str, Any]:
+    return {name: getattr(record, name) for name in record.__slots__} | {"format_version": FORMAT_VERSION}
+
+
+def _row(result: Result, fields: Sequence[Field]) -> dict[str, Any]:
+    extraction = result.extraction
+    members: dict[str, Any] = _cells(extraction.fields)
+    for group in _groups(fields):
+        members[group] = [_cells(item) for item in extraction.groups.get(group, ())] or None
+    reasons = list(extraction.review_reasons)
+    return _columns(result) | {"needs_review": bool(reasons), "review_reasons": reasons, "fields": members}
+
+
+def _cells(values: Mapping[str, FieldValue | None]) -> dict[str, Any]:
+    return {
+        name: {
+            "text": found.text,
+            "value": _fit(found.value) if isinstance(found.value, Decimal) else found.value,
+            "origin": found.origin,
+            "confidence": found.confidence,
+            "page": found.page,
+            "box": found.box and dict(zip(_CORNERS, found.box, strict=True)),
+        }
+        for name, found in values.items()
+        if found is not None
+    }
+
+
+def _fit(amount: Decimal) -> Decimal | None:
+    """Rounded to decimal(38, 6). A longer number, such as a barcode, keeps only its text."""
+    try:
+        return amount.quantize(Decimal("1e-6"), context=Context(prec=38))
+    except InvalidOperation:
+        return None
+
+
+def _extraction(row: dict[str, Any], fields: Sequence[Field]) -> Extraction:
+    members = row["fields"]
+    single = {field.name: _value(members[field.name]) for field in fields if field.group is None}
+    groups = {
+        group: [{name: _value(cell) for name, cell in item.items()} for item in members[group] or ()]
+        for group in _groups(fields)
+    }
+    return Extraction(single, groups, tuple(row["review_reasons"]))
+
+
+def _value(cell: dict[str, Any] | None) -> FieldValue | None:
+    if cell is None:
+        return None
+    return FieldValue(**cell | {"box": cell["box"] and tuple(cell["box"][corner] for corner in _CORNERS)})

@@ -1,0 +1,115 @@
+"""A store under a prefix of an S3 bucket, set up by the standard AWS variables and files."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from typing import Any
+
+import boto3
+from botocore.config import Config
+from botocore.exceptions import BotoCoreError, ClientError
+
+from pipeline.errors import TcpnError
+from pipeline.storage.base import DeniedError, Entry, NotFoundError, Store, StoreError
+
+# Ten tries with growing pauses ride out throttling, and about a minute without service.
+_CONFIG = Config(retries={"mode": "standard", "total_max_attempts": 10}, connect_timeout=10, max_pool_connections=32)
+_CONFLICT_TRIES = 5
+
+
+class S3Store(Store):
+    def __init__(self, uri: str) -> None:
+        self._bucket, _, prefix = uri.removeprefix("s3://").rstrip("/").partition("/")
+        if not self._bucket:
+            raise TcpnError(f"{uri} names no bucket: write s3://BUCKET/PREFIX.")
+        self._prefix = f"{prefix}/" if prefix else ""
+        self.uri = uri.rstrip("/")
+
+    def __reduce__(self) -> tuple[type["S3Store"], tuple[str]]:
+        """Only the address travels. Each process finds its own credentials."""
+        return S3Store, (self.uri,)
+
+    @cached_property
+    def _client(self) -> Any:
+        try:
+            return boto3.session.Session().client("s3", config=_CONFIG)
+        except ValueError as error:
+            raise StoreError(f"The AWS settings are not valid: {error}.") from error
+
+    def read_versioned(self, key: str) -> tuple[bytes, str]:
+        with self._explained("read", key):
+            reply = self._client.get_object(**self._address(key))
+            return reply["Body"].read(), reply["ETag"].strip('"')
+
+    def list(self, prefix: str = "", skip: tuple[str, ...] = ()) -> Iterator[Entry]:
+        with self._explained("list", prefix):
+            paginator = self._client.get_paginator("list_objects_v2")
+            for page in paginator.paginate(Bucket=self._bucket, Prefix=self._prefix + prefix):
+                for item in page.get("Contents", ()):
+                    key = item["Key"].removeprefix(self._prefix)
+                    if key and not key.endswith("/") and not key.startswith(skip):
+                        yield Entry(key, item["Size"], item["ETag"].strip('"'))
+
+    def stat(self, key: str) -> Entry | None:
+        # A listing, because a HEAD of a folder's name is refused under a policy that grants only what lies below it.
+        with suppress(DeniedError), self._explained("read", key):
+            page = self._client.list_objects_v2(Bucket=self._bucket, Prefix=self._prefix + key, MaxKeys=1)
+            exact = (item for item in page.get("Contents", ()) if item["Key"] == self._prefix + key)
+            return next((Entry(key, item["Size"], item["ETag"].strip('"')) for item in exact), None)
+        with suppress(NotFoundError, DeniedError), self._explained("read", key):
+            reply = self._client.head_object(**self._address(key))
+            return Entry(key, reply["ContentLength"], reply["ETag"].strip('"'))
+        return None
+
+    def write(self, key: str, data: bytes) -> None:
+        with self._explained("write", key):
+            self._client.put_object(**self._address(key), Body=data)
+
+    def create(self, key: str, data: bytes) -> bool:
+        return self._put_if(key, data, IfNoneMatch="*")
+
+    def swap(self, key: str, expected: bytes, data: bytes) -> bool:
+        try:
+            current, etag = self.read_versioned(key)
+            return current == expected and self._put_if(key, data, IfMatch=f'"{etag}"')
+        except NotFoundError:
+            return False
+
+    def delete(self, key: str) -> None:
+        with self._explained("delete", key):
+            self._client.delete_object(**self._address(key))
+
+    def _put_if(self, key: str, data: bytes, **condition: str) -> bool:
+        with self._explained("write", key):
+            for attempt in range(_CONFLICT_TRIES):
+                try:
+                    self._client.put_object(**self._address(key), Body=data, **condition)
+                    return True
+                except ClientError as error:
+                    reply = error.response["ResponseMetadata"]
+                    if reply["HTTPStatusCode"] == 412:
+                        # A try whose answer was lost may have gone through, and made the next one fail.
+                        return bool(reply.get("RetryAttempts")) and self.read(key) == data
+                    if reply["HTTPStatusCode"] != 409:
+                        raise
+                time.sleep(0.1 * 2**attempt)
+        raise StoreError(f"Cannot write {self.locate(key)}: other writes keep interfering.")
+
+    def _address(self, key: str) -> dict[str, str]:
+        return {"Bucket": self._bucket, "Key": self._prefix + key}
+
+    @contextmanager
+    def _explained(self, verb: str, key: str) -> Iterator[None]:
+        try:
+            yield
+        except ClientError as error:
+            details = error.response.get("Error", {})
+            code = details.get("Code")
+            if code in ("NoSuchKey", "404"):
+                raise NotFoundError(f"{self.locate(key)} does not exist.") from error
+            kind = DeniedError if code in ("AccessDenied", "403", "InvalidObjectState") else StoreError
+            cause = str(details.get("Message") or code).rstrip(".")
+            raise kind(f"Cannot {verb} {self.locate(key)}: {cause}.") from error
+        except BotoCoreError as error:
+            raise StoreError(f"Cannot {verb} {self.locate(key)}: {' '.join(str(error).split())}.") from error

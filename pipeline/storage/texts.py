@@ -1,0 +1,160 @@
+"""Text that is already known: a DEST's text store, or a `text.jsonl`."""
+
+import gzip
+import json
+import unicodedata
+import zlib
+from dataclasses import dataclass
+from itertools import accumulate, pairwise
+from typing import Any, Protocol
+
+from pipeline.errors import TcpnError
+from pipeline.ocr.text import DocumentText, Line, Page
+from pipeline.storage.store import NotFoundError, Store, open_parent, open_store
+from pipeline.storage.versions import FORMAT_VERSION, check_version
+
+GIVEN = "given"
+_SUFFIX = ".json.gz"
+_STEPS_PER_UNIT = 100
+_CONFIDENCE_STEPS = 1000
+
+
+@dataclass(frozen=True, slots=True)
+class StoredText:
+    """A document's text in its stored form. Models see only `decode()`, so stored and fresh text give equal results."""
+
+    reader: str
+    """The version of the reader that made it, or `given`."""
+    data: bytes
+
+    @classmethod
+    def encode(cls, text: DocumentText, reader: str) -> "StoredText":
+        content = {"format_version": FORMAT_VERSION, "reader": reader, "pages": [_pack(page) for page in text.pages]}
+        return cls(reader, gzip.compress(json.dumps(content, separators=(",", ":")).encode(), 6, mtime=0))
+
+    def decode(self) -> DocumentText:
+        content = json.loads(gzip.decompress(self.data))
+        return DocumentText(tuple(_unpack(page) for page in content["pages"]))
+
+
+class Texts(Protocol):
+    def find(self, document: str, sha256: str) -> StoredText | None:
+        """The text of the document with this name and content, if it is known."""
+
+
+class TextStore:
+    """`DEST/text/`: one small file per content and reader, which any worker can find or add without an index."""
+
+    def __init__(self, dest: Store) -> None:
+        self._dest = dest
+
+    def get(self, sha256: str, reader: str) -> StoredText | None:
+        """A damaged file counts as missing, since the document can be read again."""
+        key = f"{_stem(sha256)}{reader}{_SUFFIX}"
+        try:
+            data = self._dest.read(key)
+            version = json.loads(gzip.decompress(data))["format_version"]
+        except (NotFoundError, gzip.BadGzipFile, EOFError, zlib.error, ValueError, KeyError):
+            return None
+        check_version(version, self._dest.locate(key))
+        return StoredText(reader, data)
+
+    def put(self, sha256: str, text: StoredText) -> None:
+        self._dest.write(f"{_stem(sha256)}{text.reader}{_SUFFIX}", text.data)
+
+    def find(self, document: str, sha256: str) -> StoredText | None:
+        """By content alone. Today's reader is preferred, then given text, then any other reader's."""
+        from pipeline.ocr.reader import READER_VERSION
+
+        if text := self.get(sha256, READER_VERSION) or self.get(sha256, GIVEN):
+            return text
+        stem = _stem(sha256)
+        readers = [entry.key.removeprefix(stem).removesuffix(_SUFFIX) for entry in self._dest.list(stem)]
+        return self.get(sha256, max(readers)) if readers else None
+
+
+class GivenTexts:
+    """A `text.jsonl`, by document name. Each row is a page; further rows of one document are its further pages."""
+
+    def __init__(self, data: bytes, location: str) -> None:
+        pages: dict[str, list[Page]] = {}
+        for number, row in enumerate(data.splitlines(), 1):
+            if not row.strip():
+                continue
+            try:
+                content = json.loads(row)
+                pages.setdefault(normal_name(content["document"]), []).append(_given_page(content))
+            except (ValueError, TypeError, KeyError) as error:
+                raise TcpnError(
+                    f"Line {number} of {location} is not JSON with a document, a width, a height, "
+                    "and lines that each have a text and a box of four numbers."
+                ) from error
+        if not pages:
+            raise TcpnError(f"{location} holds no text.")
+        try:
+            self._texts = {name: StoredText.encode(DocumentText(tuple(p)), GIVEN) for name, p in pages.items()}
+        except (ValueError, OverflowError) as error:
+            raise TcpnError(f"{location} holds a box that is not made of finite numbers.") from error
+
+    def find(self, document: str, sha256: str) -> StoredText | None:
+        return self._texts.get(normal_name(document))
+
+
+def open_texts(location: str) -> Texts:
+    """What `--text` names: a `text.jsonl`, or an earlier DEST."""
+    parent, name = open_parent(location)
+    if name and parent.stat(name):
+        return GivenTexts(parent.read(name), location)
+    dest = open_store(location)
+    if not any(entry.key.endswith(_SUFFIX) for entry in dest.list("text/")):
+        raise TcpnError(f"{location} is neither a text.jsonl nor the output of an earlier run with stored text.")
+    return TextStore(dest)
+
+
+def normal_name(document: str) -> str:
+    """The form in which names are compared: macOS stores an accent apart from its letter, and others do not."""
+    return unicodedata.normalize("NFC", document)
+
+
+def _stem(sha256: str) -> str:
+    return f"text/{sha256[:3]}/{sha256}."
+
+
+def _given_page(row: dict[str, Any]) -> Page:
+    width, height = float(row["width"]), float(row["height"])
+    if not (0 < width < float("inf") and 0 < height < float("inf")):
+        raise ValueError("a page has a size")
+    # Coordinates are stored in hundredths, which is too coarse for a page measured in inches or from 0 to 1.
+    scale = 1000 / max(width, height) if max(width, height) < 100 else 1.0
+    lines = []
+    for line in row["lines"]:
+        x0, y0, x1, y1 = (float(number) * scale for number in line["box"])
+        if text := str.strip(line["text"]):
+            lines.append(Line.evenly_spaced(text, (min(x0, x1), min(y0, y1), max(x0, x1), max(y0, y1)), GIVEN))
+    return Page(width * scale, height * scale, tuple(lines))
+
+
+def _pack(page: Page) -> dict[str, Any]:
+    """Numbers become whole steps, and edges their differences, which compress well."""
+    lines = [
+        {
+            "text": line.text,
+            "origin": line.origin,
+            "box": [round(x * _STEPS_PER_UNIT) for x in line.box],
+            "edges": [b - a for a, b in pairwise([0, *(round(x * _STEPS_PER_UNIT) for x in line.edges)])],
+            "confidences": [round(c * _CONFIDENCE_STEPS) for c in line.confidences],
+        }
+        for line in page.lines
+    ]
+    to_display = page.to_display and [float(x) for x in page.to_display]
+    return {"width": float(page.width), "height": float(page.height), "to_display": to_display, "lines": lines}
+
+
+def _unpack(page: dict[str, Any]) -> Page:
+    lines = []
+    for line in page["lines"]:
+        x0, y0, x1, y1 = (x / _STEPS_PER_UNIT for x in line["box"])
+        edges = tuple(x / _STEPS_PER_UNIT for x in accumulate(line["edges"]))
+        confidences = tuple(c / _CONFIDENCE_STEPS for c in line["confidences"])
+        lines.append(Line(line["text"], (x0, y0, x1, y1), edges, confidences, line["origin"]))
+    return Page(page["width"], page["height"], tuple(lines), page["to_display"] and tuple(page["to_display"]))
