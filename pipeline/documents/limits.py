@@ -1,0 +1,14 @@
+"""The largest input that is read. Each limit is checked from sizes and headers, before anything is decoded."""
+
+from pipeline.errors import DocumentError
+
+MAX_BYTES = 1024**3
+MAX_PAGES = 5_000
+MAX_PIXELS = 250_000_000
+"""Of one image. Phone cameras reach 200 megapixels, and A4 at 1,200 dpi is 139."""
+
+
+def refuse_above(limit: int, count: int, unit: str) -> None:
+    """Raise `too_large` when a document has more of `unit` than the limit."""
+    if count > limit:
+        raise DocumentError("too_large", f"The document has {count:,} {unit}; the limit is {limit:,}.")

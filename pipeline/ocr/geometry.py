@@ -1,0 +1,56 @@
+"""Plane transforms as 3 x 3 matrices, on coordinates with y running down and pixel corners at whole numbers."""
+
+import math
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from pipeline.documents.images import Grey
+from pipeline.ocr.text import Affine
+
+Floats = NDArray[np.float64]
+
+
+def shift(x: float, y: float) -> Floats:
+    return np.array([[1, 0, x], [0, 1, y], [0, 0, 1]], np.float64)
+
+
+def scale(x: float, y: float) -> Floats:
+    return np.diag(np.array([x, y, 1], np.float64))
+
+
+def turn(angle: float) -> Floats:
+    """Clockwise about the origin, in radians."""
+    cos, sin = math.cos(angle), math.sin(angle)
+    return np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]])
+
+
+def apply(matrix: Floats, points: Floats) -> Floats:
+    """Transform points of shape (..., 2)."""
+    return points @ matrix[:2, :2].T + matrix[:2, 2]
+
+
+def upright_frame(width: float, height: float, angle: float) -> tuple[Floats, float, float]:
+    """For a page whose text runs at `angle`: the transform that levels it, and the size that then holds the page."""
+    corners = apply(turn(-angle), np.array([[0, 0], [width, 0], [0, height], [width, height]], np.float64))
+    across, down = np.ptp(corners, axis=0).round(6).tolist()
+    return shift(*-corners.min(axis=0)) @ turn(-angle), across, down
+
+
+def as_affine(matrix: Floats) -> Affine:
+    a, b, c, d, e, f = matrix[:2].ravel().tolist()
+    return a, b, c, d, e, f
+
+
+def warp(image: Grey, matrix: Floats, width: int, height: int) -> Grey:
+    """The image moved by `matrix`, with its border continued outwards."""
+    on_centres = shift(-0.5, -0.5) @ matrix @ shift(0.5, 0.5)
+    return np.asarray(cv2.warpAffine(image, on_centres[:2], (width, height), borderMode=cv2.BORDER_REPLICATE))
+
+
+def resize(image: Grey, width: float, height: float) -> Grey:
+    """Averages when it reduces, so that thin strokes survive."""
+    size = max(round(width), 1), max(round(height), 1)
+    method = cv2.INTER_AREA if size[1] < image.shape[0] else cv2.INTER_CUBIC
+    return np.asarray(cv2.resize(image, size, interpolation=method))

@@ -1,0 +1,39 @@
+"""A file's bytes to its text. Decoders and networks are loaded when a document first needs them."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from pipeline.documents.limits import MAX_BYTES, refuse_above
+from pipeline.errors import DocumentError
+from pipeline.ocr.text import DocumentText
+
+if TYPE_CHECKING:
+    from pipeline.ocr.scan import Scanner
+
+READER_VERSION = "ppocrv6-small-1"
+"""Stored with the text. Change it whenever the same file would be read differently."""
+
+
+class Reader:
+    """Reads one document at a time, on `threads` cores. Not to be shared between threads."""
+
+    def __init__(self, threads: int = 1) -> None:
+        self._threads = threads
+
+    def read(self, data: bytes) -> DocumentText:
+        """The text of every page. Raises `DocumentError`: `empty`, `too_large`, `password` or `unreadable`."""
+        if not data:
+            raise DocumentError("empty", "The file is empty.")
+        refuse_above(MAX_BYTES, len(data), "bytes")
+        from pipeline.documents.images import image_pages
+
+        return DocumentText(tuple(self._scanner(image) for image in image_pages(data)))
+
+    @cached_property
+    def _scanner(self) -> "Scanner":
+        import cv2
+
+        from pipeline.ocr.scan import Scanner
+
+        cv2.setNumThreads(self._threads)
+        return Scanner(self._threads)

@@ -1,0 +1,78 @@
+"""Reads one line's image, keeping where each character is and how sure the network was."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pipeline.documents.images import Grey
+from pipeline.ocr.geometry import Floats, resize
+from pipeline.ocr.networks import Network
+
+NAME = "PP-OCRv6_rec_small"
+_HEIGHT = 48
+_FRAME = 8
+"""Pixels of input per output frame."""
+_WIDEST = 3200
+_SPACE = 0.25
+"""The network under-rates spaces in small print: this much probability between two characters makes one."""
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    text: str
+    centres: Floats
+    """Of each character, from 0 to 1 along the line."""
+    confidences: Floats
+    aspect: float
+    """The line's width over its height."""
+
+    @property
+    def confidence(self) -> float:
+        return float(self.confidences.mean()) if self.text else 0.0
+
+    @property
+    def pitch(self) -> float:
+        """The usual distance between characters, in line heights."""
+        return float(np.ptp(self.centres)) * self.aspect / (len(self.text) - 1) if len(self.text) > 1 else 1.0
+
+
+class Recogniser:
+    def __init__(self, threads: int) -> None:
+        self._network = Network(NAME, threads, height=_HEIGHT, cached_kernels=5000)
+        characters = self._network.model.get_rt_info(["framework", "character"]).astype(str)
+        self._alphabet = ["", *characters.rstrip("\n").split("\n"), " "]
+
+    def __call__(self, line: Grey, squeeze: float = 1.0) -> Reading:
+        """Cost grows with width, so wide print is read at `squeeze` times its natural width."""
+        aspect = line.shape[1] / line.shape[0]
+        width = min(max(round(aspect * _HEIGHT * squeeze), _FRAME), _WIDEST)
+        # Few distinct widths, so that their compiled kernels stay cached. Mid-grey is the padding of its training.
+        step = 16 if width <= 256 else 32 if width <= 640 else 128
+        padded = np.full((_HEIGHT, width + -width % step), 128, np.uint8)
+        padded[:, :width] = resize(line, width, _HEIGHT)
+        classes, frames, confidences = best_path(self._network(padded))
+        text = "".join(self._alphabet[index] for index in classes)
+        return Reading(text, np.minimum((frames + 0.5) * _FRAME / width, 1), confidences, aspect)
+
+
+def best_path(scores: NDArray[np.float32]) -> tuple[list[int], Floats, Floats]:
+    """Decode CTC probabilities (frames x classes, blank first, space last) to classes, mid frames and confidences.
+
+    Spaces are single, and only between other characters.
+    """
+    space = scores.shape[1] - 1
+    best = scores.argmax(axis=1)
+    starts = np.flatnonzero(np.diff(best, prepend=-1)).tolist()
+    found: list[tuple[int, float, float]] = []
+    previous_end = 0
+    for start, end in zip(starts, [*starts[1:], len(best)], strict=True):
+        index = int(best[start])
+        if index in (0, space):
+            continue
+        gap = scores[previous_end:start]
+        if found and gap[:, space].sum() > _SPACE:
+            found.append((space, (previous_end + start - 1) / 2, float((gap[:, 0] + gap[:, space]).max())))
+        found.append((index, (start + end - 1) / 2, float(scores[start:end, index].max())))
+        previous_end = end
+    return [row[0] for row in found], np.array([row[1] for row in found]), np.array([min(row[2], 1) for row in found])

@@ -1,0 +1,128 @@
+"""OCR of one page's image: find the lines, find which way is up, and read them."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pipeline.documents.images import Grey
+from pipeline.ocr import geometry
+from pipeline.ocr.detector import Detector, Region
+from pipeline.ocr.geometry import Floats
+from pipeline.ocr.order import in_reading_order
+from pipeline.ocr.recogniser import NAME, Reading, Recogniser
+from pipeline.ocr.text import Line, Page
+
+_ELONGATED = 3.0
+"""A region this much longer than thick shows which way its text runs."""
+_SLIGHT_SKEW = math.radians(3)
+_SAMPLE_LINES = 3
+_SURE, _DOUBTFUL, _NOISE = 0.95, 0.9, 0.5
+"""Mean confidences: of a page that is surely upright, of a line worth a second look, and of no text at all."""
+_PITCH, _TIGHTEST_PITCH = 0.33, 0.27
+"""Distance between characters in line heights: what print is squeezed to, and where characters begin to drop out."""
+_STRONGEST_SQUEEZE = 0.65
+
+
+@dataclass(frozen=True, slots=True)
+class _View:
+    """The page turned some way, with the lines found on it."""
+
+    image: Grey
+    from_display: Floats
+    regions: list[Region]
+    skew: float
+
+
+class Scanner:
+    def __init__(self, threads: int) -> None:
+        self._detect = Detector(threads)
+        self._recognise = Recogniser(threads)
+
+    def __call__(self, image: Grey) -> Page:
+        """An upright page costs one detection, and no line is read only to learn that it is upright."""
+        view = self._view(image, 0.0)
+        angle = view.skew if abs(view.skew) > _SLIGHT_SKEW else 0.0
+        angle += math.pi / 2 if _runs_down(view.regions) else 0.0
+        if angle:
+            view = self._view(image, angle)
+        sample = self._sample(view)
+        if self._upside_down(view, sample):
+            view = self._view(image, angle + math.pi)
+            sample = self._sample(view)
+
+        pitch = float(np.median([reading.pitch for reading in sample.values()] or [_PITCH]))
+        squeeze = min(max(_PITCH / max(pitch, _PITCH), _STRONGEST_SQUEEZE), 1.0)
+        level, width, height = geometry.upright_frame(view.image.shape[1], view.image.shape[0], view.skew)
+        readings = {region: sample.get(region) or self._read(view, region, squeeze) for region in view.regions}
+        lines = [_line(region, reading, level) for region, reading in readings.items() if reading.confidence >= _NOISE]
+        to_display = geometry.scale(1 / image.shape[1], 1 / image.shape[0]) @ np.linalg.inv(level @ view.from_display)
+        return Page(width, height, in_reading_order(lines), geometry.as_affine(to_display))
+
+    def _view(self, image: Grey, angle: float) -> _View:
+        matrix, width, height = geometry.upright_frame(image.shape[1], image.shape[0], angle)
+        turned = geometry.warp(image, matrix, math.ceil(width), math.ceil(height)) if angle else image
+        regions = self._detect(turned)
+        skew = _skew(regions)
+        # The outline of a short word says little about its slope.
+        regions = [r if _elongation(r) >= _ELONGATED else replace(r, angle=skew) for r in regions]
+        return _View(turned, matrix, regions, skew)
+
+    def _sample(self, view: _View) -> dict[Region, Reading]:
+        """A few lines of a dozen characters or so, read at their natural width."""
+        level = [region for region in view.regions if region.width >= region.height]
+        chosen = sorted(level, key=lambda region: abs(region.width / region.height - 7))[:_SAMPLE_LINES]
+        return {region: self._recognise(_cut(view.image, region)) for region in chosen}
+
+    def _upside_down(self, view: _View, sample: dict[Region, Reading]) -> bool:
+        if all(reading.confidence >= _SURE for reading in sample.values()):
+            return False
+        flipped = [self._recognise(_cut(view.image, region)[::-1, ::-1].copy()) for region in sample]
+        return sum(map(_evidence, flipped)) > sum(map(_evidence, sample.values()))
+
+    def _read(self, view: _View, region: Region, squeeze: float) -> Reading:
+        image = _cut(view.image, region)
+        if region.height > _ELONGATED * region.width:  # A note up or down the margin.
+            return max((self._recognise(np.rot90(image, k).copy()) for k in (1, 3)), key=_evidence)
+        reading = self._recognise(image, squeeze)
+        if squeeze < 0.9 and (reading.confidence < _DOUBTFUL or reading.pitch * squeeze < _TIGHTEST_PITCH):
+            return self._recognise(image)
+        return reading
+
+
+def _evidence(reading: Reading) -> float:
+    """About the number of characters read with certainty."""
+    return float((reading.confidences**4).sum())
+
+
+def _elongation(region: Region) -> float:
+    return max(region.width / region.height, region.height / region.width)
+
+
+def _runs_down(regions: list[Region]) -> bool:
+    return sum(region.height - region.width for region in regions if _elongation(region) >= 2) > 0
+
+
+def _skew(regions: list[Region]) -> float:
+    """The median slope of the lines, weighted by their length."""
+    long = [region for region in regions if _elongation(region) >= _ELONGATED]
+    if not long:
+        return 0.0
+    weights = [max(region.width, region.height) ** 2 for region in long]
+    return float(np.quantile([region.angle for region in long], 0.5, weights=weights, method="inverted_cdf"))
+
+
+def _cut(image: Grey, region: Region) -> Grey:
+    width, height = max(round(region.width), 1), max(round(region.height), 1)
+    matrix = geometry.shift(width / 2, height / 2) @ geometry.turn(-region.angle) @ geometry.shift(-region.x, -region.y)
+    return geometry.warp(image, matrix, width, height)
+
+
+def _line(region: Region, reading: Reading, level: Floats) -> Line:
+    """Characters meet halfway between their centres."""
+    x, y = geometry.apply(level, np.array([region.x, region.y])).tolist()
+    box = x - region.width / 2, y - region.height / 2, x + region.width / 2, y + region.height / 2
+    centres, half = reading.centres, reading.pitch / reading.aspect / 2
+    edges = np.concatenate([centres[:1] - half, (centres[1:] + centres[:-1]) / 2, centres[-1:] + half]).clip(0, 1)
+    confidences = tuple(reading.confidences.tolist())
+    return Line(reading.text, box, tuple((box[0] + edges * region.width).tolist()), confidences, NAME)
