@@ -1,0 +1,196 @@
+"""`tcpn evaluate`: scores the results in a DEST against labels."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict
+from decimal import Decimal
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from pipeline.errors import TcpnError
+from pipeline.fields.schema import DateOrder, Field, FieldValue
+from pipeline.ocr.text import DocumentText
+
+if TYPE_CHECKING:
+    from pipeline.fields.labels import Label
+    from pipeline.fields.matching import Unmatched
+    from pipeline.fields.scoring import Report, Score
+
+_SHOWN = 50
+
+
+def evaluate(
+    dest: Annotated[str, typer.Argument(metavar="DEST", help="Where tcpn extract wrote its results.")],
+    labels: Annotated[str, typer.Option("--labels", metavar="LABELS", help="A JSON Lines, CSV or xlsx file.")],
+    as_json: Annotated[bool, typer.Option("--json", help="Print the scores and every miss as JSON.")] = False,
+    rename: Annotated[
+        list[str] | None, typer.Option(metavar="OLD=NEW", help="Read a label column as another field. Repeatable.")
+    ] = None,
+    date_order: Annotated[
+        DateOrder | None, typer.Option(case_sensitive=False, help="For label dates that their column leaves open.")
+    ] = None,
+    match_on: Annotated[
+        str | None,
+        typer.Option(metavar="COLUMNS", help="Find each row's document by these columns, such as number,total."),
+    ] = None,
+) -> None:
+    """Score results against labels, per field, and list the misses."""
+    from pipeline.fields.labels import parse_renames, read_labels
+    from pipeline.fields.scoring import score
+    from pipeline.storage.results import read_extractions
+
+    rows = read_labels(labels, parse_renames(rename or []))
+    fields, extractions = read_extractions(dest)
+    unmatched: list[Unmatched] = []
+    if match_on is not None:
+        rows, unmatched = _match(dest, rows, fields, match_on, date_order)
+    elif not any(row.document for row in rows):
+        raise TcpnError(f"{labels} has no document column: name one with --rename OLD=document, or use --match-on.")
+    nameless = [f"Row {row.row} names no document." for row in rows if not row.document]
+    report = score(extractions, [row for row in rows if row.document], fields, date_order)
+    if len(report.missing) == report.documents:
+        named, held = report.missing[0].document, min(extractions, default="none")
+        raise TcpnError(
+            f"No labelled document is in {dest}: labels have names such as {named!r}, and results {held!r}."
+        )
+    if not report.fields:
+        raise TcpnError(_unscored(report, fields))
+    left_out = [*nameless, *map(str, unmatched)]
+    if as_json:
+        print(json.dumps(_as_json(report, left_out), indent=2))
+    else:
+        _show(report, left_out, fields)
+
+
+class _StoredTexts(Mapping[str, DocumentText]):
+    """The text of each document in a DEST, read when it is asked for."""
+
+    def __init__(self, dest: str) -> None:
+        from pipeline.storage.results import DOCUMENTS, read_table, table_files
+        from pipeline.storage.store import open_store
+        from pipeline.storage.texts import open_texts
+
+        store = open_store(dest)
+        tables = (read_table(store, file.key, ["document", "sha256"])[0] for file in table_files(store, DOCUMENTS))
+        self._hashes = {row["document"]: row["sha256"] for table in tables for row in table.to_pylist()}
+        self._texts = open_texts(dest)
+
+    def __getitem__(self, document: str) -> DocumentText:
+        stored = self._texts.find(document, self._hashes[document])
+        return stored.decode() if stored else DocumentText(())
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._hashes)
+
+    def __len__(self) -> int:
+        return len(self._hashes)
+
+
+def _match(
+    dest: str, rows: "list[Label]", fields: Sequence[Field], columns: str, date_order: DateOrder | None
+) -> "tuple[list[Label], list[Unmatched]]":
+    """A column need not be a field of the results to find a document."""
+    from pipeline.fields.field_settings import resolve_fields
+    from pipeline.fields.matching import match_labels
+
+    matched, unmatched = match_labels(
+        rows, _StoredTexts(dest), [columns], [*resolve_fields(rows)[0], *fields], date_order
+    )
+    if not matched:
+        raise TcpnError(f"No row of the labels matches exactly one document on {columns}: try other columns.")
+    return matched, unmatched
+
+
+def _unscored(report: "Report", fields: Sequence[Field]) -> str:
+    return (
+        f"The results lack the label columns {', '.join(report.unscored)}: "
+        f"use --rename OLD=NEW to score one as {', '.join(field.path for field in fields)}."
+    )
+
+
+def _value(found: FieldValue | None) -> str | None:
+    if found is None or found.value is None:
+        return None
+    if isinstance(found.value, Decimal):  # Stored with six decimals.
+        whole, _, fraction = f"{found.value:f}".partition(".")
+        return f"{whole}.{fraction.rstrip('0'):0<2}"
+    return str(found.value)
+
+
+def _as_json(report: "Report", left_out: list[str]) -> dict[str, Any]:
+    def figures(score: "Score") -> dict[str, Any]:
+        return {
+            kind: {"precision": counts.precision, "recall": counts.recall, "f1": counts.f1, **asdict(counts)}
+            for kind, counts in (("exact", score.exact), ("value", score.value))
+        }
+
+    return {
+        "format_version": 1,
+        "documents": report.documents,
+        "overall": figures(report.overall),
+        "fields": {path: figures(score) for path, score in report.fields.items()},
+        "rows": {group: figures(score) for group, score in report.rows.items()},
+        "misses": [
+            {"document": m.document, "row": m.row, "field": m.field, "label": m.expected}
+            | {"text": m.found and m.found.text, "value": _value(m.found)}
+            for m in report.misses
+        ],
+        "missing": [{"document": label.document, "row": label.row} for label in report.missing],
+        "left_out": left_out,
+        "unscored": report.unscored,
+    }
+
+
+def _plain(text: str) -> Text:
+    """Never markup, and with control characters spelled out, so that a document cannot drive the terminal."""
+    return Text("".join(char if char.isprintable() else ascii(char)[1:-1] for char in " ".join(text.split())))
+
+
+def _scores_table(report: "Report") -> Table:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
+    table.add_column("Field", overflow="fold")
+    for header in ("Labels", "Exact\nprecision", "recall", "F1", "By value\nprecision", "recall", "F1"):
+        table.add_column(header, justify="right", no_wrap=True, style="bold" if header == "F1" else "")
+    rows = [(f"{group} (whole rows)", score) for group, score in report.rows.items()]
+    for name, score in [*report.fields.items(), ("all fields", report.overall), *rows]:
+        shares = [share for c in (score.exact, score.value) for share in (c.precision, c.recall, c.f1)]
+        counted = score.value.predicted or score.value.labelled
+        table.add_row(_plain(name), str(score.value.labelled), *(f"{100 * x:.1f}" if counted else "-" for x in shares))
+    return table
+
+
+def _misses_table(report: "Report") -> Table:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    for header in ("Document", "Field", "Label", "Found"):
+        table.add_column(header, overflow="fold")
+    for miss in report.misses[:_SHOWN]:
+        found, value = miss.found.text if miss.found else "(nothing)", _value(miss.found)
+        if miss.found and value != found:
+            found += f" (read as {value})" if value else " (no value)"
+        table.add_row(*map(_plain, (miss.document, miss.field, miss.expected or "(none)", found)))
+    return table
+
+
+def _show(report: "Report", left_out: list[str], fields: Sequence[Field]) -> None:
+    """The scores come last, where they stay on the screen."""
+    console = Console(highlight=False)
+
+    def heading(title: str, count: int) -> None:
+        console.print(f"[bold]{title}: {count}[/]" + (f" (the first {_SHOWN}; --json lists all)" * (count > _SHOWN)))
+
+    if report.misses:
+        heading("Misses by value", len(report.misses))
+        console.print(_misses_table(report), "")
+    missing = [f"Row {label.row}: {label.document}" for label in report.missing]
+    for title, lines in (("Documents with no result, counted as missed", missing), ("Rows not scored", left_out)):
+        if lines:
+            heading(title, len(lines))
+            console.print(*map(_plain, [*lines[:_SHOWN], ""]), sep="\n", soft_wrap=True)
+    console.print(f"[bold]Documents scored: {report.documents}[/]", _scores_table(report))
+    if report.unscored:
+        console.print("", _plain(_unscored(report, fields)), sep="\n", soft_wrap=True)

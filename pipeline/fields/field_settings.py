@@ -1,0 +1,64 @@
+"""Each field's type and mode: worked out from the labels, unless a TOML file sets them."""
+
+import tomllib
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from enum import StrEnum
+from typing import Any
+
+from pipeline.errors import TcpnError
+from pipeline.fields.label_rows import column_name
+from pipeline.fields.labels import Label, label_columns
+from pipeline.fields.schema import Field, FieldType, Mode
+from pipeline.fields.values import infer_type
+from pipeline.storage.store import read_bytes
+from pipeline.storage.versions import check_version
+
+_CHOICES: dict[str, type[StrEnum]] = {"type": FieldType, "mode": Mode}
+_SAMPLE = 2000
+
+
+def resolve_fields(labels: Sequence[Label], toml_location: str | None = None) -> tuple[list[Field], set[str]]:
+    """Every field that the labels name, and the paths of those whose mode the file fixes."""
+    fields = {}
+    for group, name in label_columns(labels):
+        field = Field(name, FieldType.TEXT, group=group)
+        column = [text for label in labels for text in label.texts(field)]
+        fields[field.path] = replace(field, type=infer_type(name, column[:: len(column) // _SAMPLE + 1]))
+    fixed_modes = set()
+    for path, key, choice in _read_settings(toml_location) if toml_location else ():
+        if path not in fields:
+            raise TcpnError(f"{toml_location} sets {path}, which the labels lack: they have {', '.join(fields)}.")
+        fields[path] = replace(fields[path], **{key: choice})
+        if key == "mode":
+            fixed_modes.add(path)
+    return list(fields.values()), fixed_modes
+
+
+def _read_settings(location: str) -> Iterator[tuple[str, str, Any]]:
+    try:
+        content = tomllib.loads(read_bytes(location).decode("utf-8-sig"))
+    except (UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
+        raise TcpnError(f"{location} is not a TOML file in UTF-8: {error}.") from error
+    version, fields = content.pop("format_version", 1), content.pop("fields", None)
+    if isinstance(version, int):
+        check_version(version, location)
+    if content or not isinstance(fields, dict) or not isinstance(version, int):
+        raise TcpnError(f'{location} must hold only tables such as [fields.total], with type = "amount".')
+    return _settings(fields, (), location)
+
+
+def _settings(table: dict[str, Any], names: tuple[str, ...], location: str) -> Iterator[tuple[str, str, Any]]:
+    """Path, key and choice of each setting."""
+    path = ".".join(map(column_name, names))
+    for key, value in table.items():
+        if isinstance(value, dict):
+            yield from _settings(value, (*names, key), location)
+        elif key not in _CHOICES or not names:
+            raise TcpnError(
+                f"{location} sets {key} under [fields{path and '.'}{path}]: a field's table takes type and mode."
+            )
+        elif (choice := str(value).lower()) not in list(_CHOICES[key]):
+            raise TcpnError(f"{location} gives {path} the {key} {value!r}: choose from {', '.join(_CHOICES[key])}.")
+        else:
+            yield path, key, _CHOICES[key](choice)

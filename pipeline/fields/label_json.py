@@ -1,0 +1,91 @@
+"""Label rows from JSON Lines."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator
+from decimal import Decimal
+from typing import Any
+
+from pipeline.errors import TcpnError
+from pipeline.fields.label_rows import Cells, Namer, PlainNumber, Row, column_name, plain_number, tidy
+
+_NOT_FIELDS = {"fields", "pairs", "sha256", "reviewer", "decided_at"}
+
+
+def json_rows(text: str, location: str, name: Namer) -> Iterator[Row]:
+    """Also takes objects that span lines, and an array of them."""
+
+    def unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        if len(members := dict(pairs)) < len(pairs):
+            raise ValueError(f"the key {Counter(key for key, _ in pairs).most_common(1)[0][0]!r} is given twice")
+        return members
+
+    decoder = json.JSONDecoder(
+        object_pairs_hook=unique,
+        parse_float=lambda digits: plain_number(Decimal(digits)),
+        parse_int=PlainNumber,
+        parse_constant=lambda _: "",
+    )
+    start = end = 0
+    line = 1
+    between = re.compile(r"[^\s\[\],\ufeff\x1a]")
+    while found := between.search(text, end):
+        line += text.count("\n", start, found.start())
+        start = found.start()
+        try:
+            record, end = decoder.raw_decode(text, start)
+            yield _json_row(record, line, name)
+        except (ValueError, ArithmeticError, RecursionError) as error:
+            cause = f"it is not JSON ({error.msg})" if isinstance(error, json.JSONDecodeError) else error
+            raise TcpnError(f"Row {line} of {location} cannot be read: {cause}.") from error
+
+
+def _json_row(record: Any, number: int, name: Namer) -> Row:
+    if not isinstance(record, dict):
+        raise ValueError("it is not a JSON object")
+    fields = next((value for key, value in record.items() if column_name(key) == "fields"), {})
+    if not isinstance(fields, dict):
+        raise ValueError("its fields are not a JSON object")
+    outer = {key: value for key, value in record.items() if column_name(key) not in _NOT_FIELDS}
+    if len(outer) < len(record):  # Beside `fields`, other keys are the user's own notes.
+        outer = {key: value for key, value in outer.items() if name(key) in ("document", "pages", "format_version")}
+    row = Row(number, {}, whole_groups=True)
+    for key, value in _flat(fields | outer):
+        if not (column := name(key)):
+            continue
+        if not isinstance(value, list):
+            _put(row.cells, column, value)
+        elif column == "pages" and value:
+            row.cells[column] = ",".join(map(str, value))
+        elif column != "pairs":
+            row.groups[column] = [cells for item in value if (cells := _json_item(key, item, name))]
+    return row
+
+
+def _json_item(group: str, item: Any, name: Namer) -> Cells:
+    if not isinstance(item, dict) or any(isinstance(value, list) for _, value in _flat(item)):
+        raise ValueError(f"{group!r} must be one value, or a list of objects that hold single values")
+    cells: Cells = {}
+    for key, value in _flat(item):
+        if column := name(f"{group:_<4}.{key}"):
+            _put(cells, column.rpartition(".")[2], value)
+    return cells
+
+
+def _flat(members: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """`{"seller": {"name": ...}}` gives `seller_name`."""
+    for key, value in members.items():
+        if isinstance(value, dict):
+            yield from _flat(value, f"{prefix}{key}_")
+        else:
+            yield prefix + key, value
+
+
+def _put(cells: Cells, column: str, value: str | bool | None) -> None:
+    if column in cells:
+        raise ValueError(f"two of its keys are both {column!r}")
+    if value is None or isinstance(value, PlainNumber):
+        cells[column] = value
+    elif text := tidy(str(value)):
+        cells[column] = text

@@ -1,0 +1,142 @@
+"""Label rows from CSV and xlsx, as accounting systems and spreadsheets save them."""
+
+import csv
+import io
+import re
+import warnings
+import zlib
+from collections import Counter
+from collections.abc import Iterator
+from datetime import date
+from decimal import Decimal
+from itertools import islice
+from typing import Any
+from zipfile import BadZipFile
+
+from pipeline.errors import TcpnError
+from pipeline.fields.amounts import amount_readings
+from pipeline.fields.dates import date_readings
+from pipeline.fields.label_rows import Namer, PlainNumber, Row, plain_number, tidy
+
+Grid = list[list[str]]
+
+_HEADER_WITHIN = 50
+_PLACEHOLDER = re.compile(r"|[-–—]+|null|NULL|None|nan|NaN|NaT|NA|(?i:#?n/a)|\\N|#[A-Z/0]+[!?]")
+_KEPT_AS_TEXT = re.compile(r'="(.*)"|\'(\d+)')
+_SHORTENED = re.compile(r"\d(?:[.,]\d+)?E\+\d\d")
+
+
+def csv_rows(text: str, location: str, name: Namer) -> Iterator[Row]:
+    def split(delimiter: str, strict: bool) -> Any:
+        return csv.reader(
+            io.StringIO(text.rstrip("\x1a"), newline=""), delimiter=delimiter, skipinitialspace=True, strict=strict
+        )
+
+    def fit(delimiter: str) -> tuple[bool, int]:
+        """The right delimiter shows a document column, and gives most rows one width."""
+        top = list(islice(split(delimiter, strict=False), _HEADER_WITHIN))
+        widths = Counter(len(row) for row in top if len(row) > 1)
+        return _document_header(top, name) is not None, max(widths.values(), default=0)
+
+    grid: Grid = []
+    try:
+        for row in split(max("\t;,|", key=fit), strict=True):
+            grid.append([_typed_text(cell) for cell in row])
+    except csv.Error as error:
+        raise TcpnError(f"Row {len(grid) + 1} of {location} is not valid CSV: check its quotes ({error}).") from error
+    return _rows(grid, location, name)
+
+
+def _typed_text(cell: str) -> str:
+    """Unwraps `="007"` and `'007`, with which exports protect leading zeros."""
+    kept = _KEPT_AS_TEXT.fullmatch(cell := tidy(cell))
+    return kept[kept.lastindex or 0] if kept else cell
+
+
+def workbook_rows(data: bytes, location: str, name: Namer) -> Iterator[Row]:
+    """Reads every visible sheet that has a document column or, failing that, the headers of the largest."""
+    import openpyxl  # Slow to import.
+
+    try:
+        with warnings.catch_warnings(action="ignore"):  # About styles and extensions that it drops.
+            book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
+            sheets = {sheet.title: _grid(sheet) for sheet in book.worksheets if sheet.sheet_state == "visible"}
+    except (BadZipFile, KeyError, ValueError, OSError, SyntaxError, zlib.error) as error:
+        raise TcpnError(f"{location} is damaged or is not an .xlsx workbook.") from error
+    chosen = [title for title, grid in sheets.items() if _document_header(grid, name) is not None]
+    if not chosen:
+        headers = {title: grid[_header(grid, name)] for title, grid in sheets.items() if grid}
+        largest = max(headers, key=lambda title: sum(map(any, sheets[title])), default="")
+        chosen = [title for title in headers if headers[title] == headers[largest]]
+    for title in chosen:
+        yield from _rows(sheets[title], f"{location} (sheet {title})" if len(sheets) > 1 else location, name)
+
+
+def _grid(sheet: Any) -> Grid:
+    sheet.reset_dimensions()  # Many exporters state a wrong size.
+    return [[_cell_text(cell.value, cell.number_format or "") for cell in row] for row in sheet.iter_rows()]
+
+
+def _cell_text(value: Any, number_format: str) -> str:
+    """A number keeps the zeros and per cent sign that its format shows, and every digit that it holds."""
+    if isinstance(value, date):
+        return f"{value:%Y-%m-%d}"
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return "" if value is None else _typed_text(str(value))
+    number = Decimal(value if isinstance(value, int) else f"{value:.15g}")  # A spreadsheet's own precision.
+    pattern = re.sub(r'"[^"]*"|\[[^]]*]|[\\_*].', "", number_format.split(";")[0])
+    if "%" in pattern:
+        return PlainNumber(f"{number.scaleb(2):f}%")
+    if re.fullmatch(r"00+", pattern) and number == int(number):
+        return str(int(number)).zfill(len(pattern))
+    decimals = re.search(r"\.(0+)(?![0E])", pattern)
+    if decimals and number == round(number, len(decimals[1])):
+        return PlainNumber(f"{number:.{len(decimals[1])}f}")
+    return plain_number(number)
+
+
+def _document_header(grid: Grid, name: Namer) -> int | None:
+    """The fullest row with a `document` cell: a title may say the word too."""
+    rows = [i for i, row in enumerate(grid[:_HEADER_WITHIN]) if any(name(cell) == "document" for cell in row)]
+    return max(rows, key=lambda i: sum(map(bool, grid[i])), default=None)
+
+
+def _header(grid: Grid, name: Namer) -> int:
+    """Without a document column, the header is the first of the fullest rows that hold no number or date."""
+    if (index := _document_header(grid, name)) is not None:
+        return index
+    top = grid[:_HEADER_WITHIN]
+    widths = [
+        0 if any(map(amount_readings, row)) or any(map(date_readings, row)) else sum(map(bool, row)) for row in top
+    ]
+    return widths.index(max(widths))
+
+
+def _rows(grid: Grid, location: str, name: Namer) -> Iterator[Row]:
+    if not any(map(any, grid)):
+        return
+    start = _header(grid, name)
+    header = grid[start]
+    if any(amount_readings(cell) for cell in header if not cell.isdigit()):
+        raise TcpnError(f"{location} has no header: add a row that names each column.")
+    columns = [name(cell) for cell in header]
+    for column, count in Counter(filter(None, columns)).items():
+        if count > 1:
+            raise TcpnError(f"{location} has {count} columns named {column}: give each its own name.")
+    width = max((i + 1 for i, cell in enumerate(header) if cell), default=0)
+    for number, cells in enumerate(grid[start + 1 :], start + 2):
+        if any(cells[width:]):
+            raise TcpnError(
+                f"Row {number} of {location} has more cells than the header: name every column, and quote values that hold the separator."
+            )
+        if cells == header:
+            continue
+        row = Row(number, {})
+        for column, cell in zip(columns, cells, strict=False):
+            if column and _SHORTENED.fullmatch(cell):
+                raise TcpnError(
+                    f"Row {number} of {location} has {cell} for {column}, a number whose digits a spreadsheet cut off: export the column as text."
+                )
+            if column and not _PLACEHOLDER.fullmatch(cell):
+                row.cells[column] = cell
+        yield row
