@@ -1,8 +1,26 @@
 """Invoices and receipts in, Parquet out."""
 
 import os
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from pipeline.errors import DocumentError, TcpnError
+
+if TYPE_CHECKING:
+    from pipeline.api import extract, extract_file
+    from pipeline.batch.summary import Summary
+    from pipeline.fields.schema import Extraction
+
+__all__ = ["DocumentError", "Extraction", "Summary", "TcpnError", "extract", "extract_file"]
 
 # These libraries report usage as soon as they are imported, so the switches come first.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
 os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+
+
+def __getattr__(name: str) -> Any:
+    """Loads the API on first use, so that importing one small module stays quick."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module("pipeline.api"), name)

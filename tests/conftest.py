@@ -1,8 +1,18 @@
 import os
 
+import pytest
 from hypothesis import settings
 
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def ray_session():
+    """One Ray for all tests, since starting it takes seconds."""
+    from pipeline.batch.local_ray import ray_session
+
+    with ray_session():
+        yield

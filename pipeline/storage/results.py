@@ -120,7 +120,7 @@ def read_extractions(dest: str) -> tuple[list[Field], dict[str, Extraction]]:
     if not files:
         raise TcpnError(f"{dest} holds no results: run tcpn extract with --out {dest} first.")
     known: dict[str, Field] = {}
-    extractions = {}
+    extractions: dict[str, Extraction] = {}
     for entry in files:
         table, fields, _ = read_table(store, entry.key, ["document", "review_reasons", "fields"])
         known.update((field.path, field) for field in fields)
@@ -198,4 +198,5 @@ def _extraction(row: dict[str, Any], fields: Sequence[Field]) -> Extraction:
 def _value(cell: dict[str, Any] | None) -> FieldValue | None:
     if cell is None:
         return None
-    return FieldValue(**cell | {"box": cell["box"] and tuple(cell["box"][corner] for corner in _CORNERS)})
+    box = cell["box"] and tuple(cell["box"][corner] for corner in _CORNERS)
+    return FieldValue(cell["text"], cell["value"], cell["origin"], cell["confidence"], cell["page"], box)

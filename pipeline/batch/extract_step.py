@@ -1,0 +1,52 @@
+"""From a listed file to its row."""
+
+from datetime import UTC, datetime
+
+from pipeline.batch.sources import printable
+from pipeline.batch.text_step import Gone, Read, TextStep
+from pipeline.errors import DocumentError, TcpnError
+from pipeline.fields.schema import DateOrder
+from pipeline.models.folder import Model
+from pipeline.serving.extractor import Extractor
+from pipeline.storage.results import Failure, Result
+from pipeline.storage.store import Entry, Store
+from pipeline.storage.texts import Texts, TextStore
+
+
+class ExtractStep:
+    def __init__(
+        self, source: Store, dest: Store, model: Model, known: Texts | None, date_order: DateOrder | None
+    ) -> None:
+        self._source = source
+        self._text_step = TextStep(source, known, TextStore(dest))
+        self._extractor = Extractor(model)
+        self._model_version = model.version
+        self._date_order = date_order
+
+    def __call__(self, entry: Entry) -> Result | Failure | Gone:
+        read = self._text_step(entry)
+        if not isinstance(read, Read):
+            return read
+        text = read.text.decode()
+        try:
+            extraction = self._extractor.extract(text, self._date_order)
+        except DocumentError as error:
+            return self._text_step.failure(read.entry, error.reason, error.message)
+        except TcpnError:
+            raise
+        except Exception as error:  # One document that the model cannot handle must not stop every later run.
+            return self._text_step.failure(read.entry, "model_error", f"{type(error).__name__}: {error}")
+        return Result(
+            source=printable(self._source.locate(entry.key)),
+            document=printable(entry.key),
+            source_version=read.entry.version,
+            sha256=read.sha256,
+            first_page=1,
+            last_page=len(text.pages),
+            model=self._model_version,
+            extracted_at=datetime.now(UTC),
+            extraction=extraction,
+        )
+
+    def close(self) -> None:
+        self._text_step.close()

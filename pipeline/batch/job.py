@@ -1,0 +1,77 @@
+"""The extraction job: list, leave out what is done, extract the rest, commit."""
+
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from functools import partial
+from itertools import islice
+
+from pipeline.batch.committer import Committer
+from pipeline.batch.extract_step import ExtractStep
+from pipeline.batch.local_ray import ray_session
+from pipeline.batch.pending import pending
+from pipeline.batch.pool import run_step
+from pipeline.batch.sources import Source
+from pipeline.batch.summary import Progress, Summary
+from pipeline.batch.text_step import Gone
+from pipeline.errors import TcpnError
+from pipeline.fields.schema import DateOrder
+from pipeline.models.folder import load_model
+from pipeline.storage.lease import Lease
+from pipeline.storage.ledger import Ledger
+from pipeline.storage.store import Entry, open_store
+from pipeline.storage.texts import open_texts
+
+WAVE = 200_000
+"""The driver holds the names of at most this many documents at once."""
+
+
+def run_extraction(
+    location: str,
+    out: str,
+    *,
+    model: str | None,
+    text: str | None,
+    date_order: DateOrder | None,
+    retry_failed: bool,
+    address: str | None,
+    progress: Progress | None,
+    on_wait: Callable[[str], None] | None,
+) -> Summary:
+    """See `pipeline.extract`."""
+    dest = open_store(out)
+    source = Source(location, dest)
+    next(source.documents())  # An empty SOURCE is refused before DEST is made.
+    loaded = load_model(model)
+    make_step = partial(ExtractStep, source.store, dest, loaded, open_texts(text) if text else None, date_order)
+    summary = Summary(dest.uri)
+    with Lease(dest, on_wait) as lease, ExitStack() as ray:
+        started = time.monotonic()
+        ledger = Ledger(dest, lease, loaded.fields)
+        todo = pending(source, ledger.index, summary, retry_failed)
+        finished = total = 0
+        while wave := list(islice(todo, WAVE)):
+            total += len(wave)
+            if progress:
+                progress(finished, total)
+            if len(wave) > 1:
+                ray.enter_context(ray_session(address))
+            with closing(run_step(make_step, wave, address)) as outcomes, Committer(ledger, summary) as committer:
+                for outcome in outcomes:
+                    if isinstance(outcome, Gone):
+                        _confirm_gone(source, outcome.entry)
+                        summary.gone += 1
+                    else:
+                        committer.add(outcome)
+                    finished = min(finished + 1, total)
+                    if progress:
+                        progress(finished, total)
+            ledger.save_index()
+        ledger.save_index()
+    summary.seconds = time.monotonic() - started
+    return summary
+
+
+def _confirm_gone(source: Source, entry: Entry) -> None:
+    if source.store.stat(entry.key) == entry:
+        raise TcpnError(f"Ray's workers cannot see {source.store.locate(entry.key)}: use S3 or a folder on every node.")

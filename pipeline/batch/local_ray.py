@@ -1,0 +1,133 @@
+"""A quiet Ray for the length of a block: a private one on loopback, or a connection to a cluster."""
+
+import logging
+import os
+import secrets
+import signal
+import tempfile
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from pipeline.errors import TcpnError
+
+_QUIET = {
+    "RAY_BACKEND_LOG_LEVEL": "fatal",
+    "RAY_DATA_LOG_LEVEL": "CRITICAL",
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_USAGE_STATS_REPORT_URL": "",
+}
+_LONGEST_TEMP_PATH = 24  # Ray's sockets lie below it, and a socket's whole path has about 104 bytes.
+
+
+@contextmanager
+def ray_session(address: str | None = None) -> Iterator[None]:
+    """Uses the Ray that this process already has, or else joins `address`, or else starts one and stops it after."""
+    import ray
+
+    if ray.is_initialized():
+        yield
+        return
+    with ExitStack() as stack:
+        stack.enter_context(_environment(_QUIET))
+        stack.enter_context(_own_signal_handler())
+        if address is None:
+            _start(stack)
+        else:
+            stack.callback(ray.shutdown)
+            _join(address)
+        yield
+
+
+def usable_cores() -> int:
+    """What this process may use, under both a container's quota and an affinity mask."""
+    from ray._private.utils import get_num_cpus
+
+    quota = int(get_num_cpus(override_docker_cpu_warning=True))
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else quota
+    return max(1, min(quota, allowed))
+
+
+def _start(stack: ExitStack) -> None:
+    import ray
+    from ray._private import ray_constants
+    from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
+
+    parent = tempfile.gettempdir() if len(tempfile.gettempdir()) <= _LONGEST_TEMP_PATH else "/tmp"
+    folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="tcpn", dir=parent, ignore_cleanup_errors=True))
+    # Ray asks cloud metadata addresses where it runs unless this file is in its home.
+    Path(folder, "ray_bootstrap_config.yaml").write_text("{}")
+    tokens = AuthenticationTokenLoader.instance()
+    stack.callback(tokens.reset_cache)
+    stack.enter_context(_environment({"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_AUTH_TOKEN": _token()}))
+    tokens.reset_cache()
+    # Ray read the loopback switch when it was imported, which the caller may have done long ago.
+    stack.callback(setattr, ray_constants, "ENABLE_RAY_CLUSTER", ray_constants.ENABLE_RAY_CLUSTER)
+    ray_constants.ENABLE_RAY_CLUSTER = False
+    stack.callback(ray.shutdown, wait_for_processes=True)
+    home = str(Path.home())
+    with _environment({"HOME": folder}):
+        try:
+            _init(
+                "local",
+                num_cpus=usable_cores(),
+                include_dashboard=False,
+                runtime_env={"env_vars": {"HOME": home}},
+                _temp_dir=folder,
+                _skip_env_hook=True,  # Under `uv run`, the hook would upload the whole working folder.
+                # Workers started ahead lack the real home, so they would only cost time.
+                _system_config={"enable_worker_prestart": False, "prestart_worker_first_driver": False},
+            )
+        except Exception as error:
+            raise TcpnError(f"Ray did not start: {first_line(error)}") from error
+
+
+def _join(address: str) -> None:
+    try:
+        _init(address)
+    except Exception as error:
+        raise TcpnError(f"Cannot join the Ray cluster at {address}: {first_line(error)}") from error
+
+
+def _init(address: str, **options: Any) -> None:
+    import ray
+
+    ray.init(address, logging_level=logging.CRITICAL, log_to_driver=False, **options)
+
+
+def first_line(error: BaseException) -> str:
+    return (str(error).strip().splitlines() or [type(error).__name__])[0]
+
+
+@cache
+def _token() -> str:
+    """One secret per process, since Ray's clients may remember the first that they saw."""
+    return secrets.token_hex(32)
+
+
+@contextmanager
+def _environment(values: Mapping[str, str]) -> Iterator[None]:
+    before = {name: os.environ.get(name) for name in values}
+    os.environ.update(values)
+    try:
+        yield
+    finally:
+        for name, value in before.items():
+            if value is None:
+                os.environ.pop(name, None)
+            else:
+                os.environ[name] = value
+
+
+@contextmanager
+def _own_signal_handler() -> Iterator[None]:
+    """Ray sets its own handler of SIGTERM and leaves it in place."""
+    handler = signal.getsignal(signal.SIGTERM)
+    try:
+        yield
+    finally:
+        if handler is not None and threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGTERM, handler)

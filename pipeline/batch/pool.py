@@ -1,0 +1,109 @@
+"""Runs a step over documents: in a pool of Ray Data actors, or here when there is only one."""
+
+import logging
+import pickle
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing
+from typing import Any, Protocol, TypeVar
+
+import pyarrow as pa
+
+from pipeline.batch.local_ray import first_line, ray_session
+from pipeline.errors import TcpnError
+from pipeline.storage.store import Entry
+
+Output = TypeVar("Output", covariant=True)
+
+_LARGEST_BLOCK = 32
+_BLOCKS_PER_ACTOR = 6
+_MOST_ACTORS = 2000
+_DOCUMENTS_PER_EXTRA_ACTOR = 50
+
+
+class Step(Protocol[Output]):
+    def __call__(self, entry: Entry) -> Output:
+        """Raises TcpnError when no document can be done, as in an outage."""
+
+    def close(self) -> None: ...
+
+
+def run_step(
+    make_step: Callable[[], Step[Output]], entries: Sequence[Entry], address: str | None = None
+) -> Generator[Output]:
+    """Each entry's output as soon as it is ready, in any order. `make_step` is sent to every actor."""
+    if len(entries) <= 1 and address is None:
+        for entry in entries:
+            with closing(make_step()) as step:
+                yield step(entry)
+    elif entries:
+        with ray_session(address):
+            yield from _run_in_actors(make_step, entries, may_grow=address is not None)
+
+
+def block_sizes(documents: int, actors: int) -> Iterator[int]:
+    """Blocks shrink towards the end, so that there are few of them and yet all actors finish together."""
+    while documents:
+        size = min(max(documents // (actors * _BLOCKS_PER_ACTOR), 1), _LARGEST_BLOCK)
+        yield size
+        documents -= size
+
+
+class _Actor:
+    """Only names go in and only values come out: an actor fetches its own documents from the store."""
+
+    def __init__(self, make_step: Callable[[], Step[Any]]) -> None:
+        self._make_step = make_step
+        self._step: Step[Any] | None = None
+
+    def __call__(self, block: pa.Table) -> Iterator[pa.Table]:
+        for item in block["item"].to_pylist():
+            try:
+                self._step = self._step or self._make_step()
+                output = self._step(pickle.loads(item))
+            except TcpnError as error:
+                output = TcpnError(str(error))  # Sent as a value, because Ray would bury the message in a traceback.
+            yield _block([output])
+
+
+def _block(items: Sequence[object]) -> pa.Table:
+    return pa.table({"item": pa.array([pickle.dumps(item) for item in items], pa.large_binary())})
+
+
+def _run_in_actors(make_step: Callable[[], Step[Output]], entries: Sequence[Entry], may_grow: bool) -> Iterator[Output]:
+    import ray.data
+    from ray.exceptions import RayError
+
+    logging.getLogger("ray.data").setLevel(logging.CRITICAL)
+    cores = max(1, min(int(ray.cluster_resources().get("CPU", 0)), len(entries)))
+    if may_grow:  # Asking for more than a cluster has is what makes its autoscaler add nodes.
+        most = max(cores, min(len(entries) // _DOCUMENTS_PER_EXTRA_ACTOR, _MOST_ACTORS))
+        pool = ray.data.ActorPoolStrategy(min_size=1, initial_size=cores, max_size=most)
+    else:
+        most = cores
+        pool = ray.data.ActorPoolStrategy(size=cores)
+    blocks, start = [], 0
+    for size in block_sizes(len(entries), most):
+        blocks.append(_block(entries[start : start + size]))
+        start += size
+    # The blocks are made here, so no read task needs a core and the actors can have them all.
+    dataset: Any = ray.data.from_arrow(blocks)
+    _configure(dataset.context)
+    dataset = dataset.map_batches(
+        _Actor, fn_constructor_args=(make_step,), batch_size=None, batch_format="pyarrow", compute=pool, num_cpus=1
+    )
+    try:
+        for block in dataset.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):
+            for item in block["item"].to_pylist():
+                output = pickle.loads(item)
+                if isinstance(output, TcpnError):
+                    raise output
+                yield output
+    except RayError as error:
+        raise TcpnError(f"The Ray job stopped: {first_line(getattr(error, 'cause', None) or error)}") from error
+
+
+def _configure(context: Any) -> None:
+    context.enable_progress_bars = False
+    context.print_on_execution_start = False
+    context.target_max_block_size = 1  # Each document's output leaves its actor at once.
+    context.execution_no_progress_timeout_s = 6 * 3600  # One long PDF may take hours; readers have their own deadline.

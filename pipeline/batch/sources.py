@@ -1,0 +1,51 @@
+"""What a SOURCE names: one file, or everything under a folder or prefix."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from pipeline.errors import TcpnError
+from pipeline.storage.folder import FolderStore
+from pipeline.storage.store import Entry, Store, open_parent, open_store
+
+
+class Source:
+    def __init__(self, location: str, dest: Store | None = None) -> None:
+        """Files of `dest` are left out, should it lie inside."""
+        parent, name = open_parent(location)
+        self.location = location
+        self.file = parent.stat(name) if name else None
+        self.store = parent if self.file else open_store(location)
+        self.others = 0
+        """How many of the files listed so far are not documents."""
+        self._skip: tuple[str, ...] = ()
+        if isinstance(self.store, FolderStore) and not Path(self.store.uri).exists():
+            raise TcpnError(f"{location} does not exist.")
+        if dest and not self.file:
+            if dest.uri == self.store.uri:
+                raise TcpnError(f"Results cannot go among the documents: try --out {dest.locate('results')}.")
+            if dest.uri.startswith(self.store.locate("")):
+                self._skip = (dest.uri.removeprefix(self.store.locate("")) + "/",)
+
+    def documents(self) -> Iterator[Entry]:
+        """A file that is named outright is tried whatever its name ends in."""
+        from pipeline.documents.formats import classify
+
+        if self.file:
+            yield self.file
+            return
+        found = False
+        self.others = 0
+        for entry in self.store.list(skip=self._skip):
+            kind = classify(entry.key)
+            self.others += kind == "other"
+            if kind == "document":
+                found = True
+                yield entry
+        if not found:
+            others = f", only {self.others:,} file(s) of other kinds" if self.others else ""
+            raise TcpnError(f"{self.location} holds no PDFs or images{others}.")
+
+
+def printable(name: str) -> str:
+    """A file's name as valid Unicode: bytes that are not UTF-8 are spelled as `\\xe9`."""
+    return name.encode(errors="surrogateescape").decode(errors="backslashreplace")

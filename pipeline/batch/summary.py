@@ -1,0 +1,48 @@
+"""What a run did."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from pipeline.storage.results import Failure, Result
+
+Progress = Callable[[int, int], None]
+"""Is told how many documents are finished, and how many there are to do."""
+
+SAMPLE = 10
+
+
+@dataclass(slots=True)
+class Summary:
+    """Counts are of this run. Those of `done`, `failed` and `needs_review` count only rows that are stored."""
+
+    dest: str
+    done: int = 0
+    pages: int = 0
+    needs_review: int = 0
+    skipped: int = 0
+    """Already in DEST."""
+    failed_before: int = 0
+    """Skipped because they failed in an earlier run and have not changed."""
+    gone: int = 0
+    """Deleted between the listing and their turn."""
+    not_documents: int = 0
+    failure_reasons: Counter[str] = field(default_factory=Counter)
+    seconds: float = 0.0
+    first_results: list[Result] = field(default_factory=list)
+    """At most `SAMPLE`, like `first_failures`. The rest are in DEST."""
+    first_failures: list[Failure] = field(default_factory=list)
+
+    @property
+    def failed(self) -> int:
+        return self.failure_reasons.total()
+
+    def count_results(self, results: list[Result]) -> None:
+        self.done += len(results)
+        self.pages += sum(result.last_page - result.first_page + 1 for result in results)
+        self.needs_review += sum(bool(result.extraction.review_reasons) for result in results)
+        self.first_results += results[: SAMPLE - len(self.first_results)]
+
+    def count_failures(self, failures: list[Failure]) -> None:
+        self.failure_reasons.update(failure.reason for failure in failures)
+        self.first_failures += failures[: SAMPLE - len(self.first_failures)]

@@ -1,0 +1,43 @@
+"""The `tcpn` command. Each subcommand imports what it needs when it runs, so that help is quick."""
+
+import signal
+import sys
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from pipeline.cli.evaluate import evaluate
+from pipeline.cli.extract import extract
+from pipeline.cli.train import train
+from pipeline.errors import TcpnError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+for command in (extract, train, evaluate):
+    app.command()(command)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(version("tcpn-pipeline"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    """Invoices and receipts in, Parquet out."""
+
+
+def main() -> None:
+    # A scheduler's SIGTERM unwinds like Ctrl-C, so that finished work is committed.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        app(prog_name="tcpn")
+    except TcpnError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)
+    except Exception:  # A fault of ours. Python's own status, 1, would say that the results are stored.
+        sys.excepthook(*sys.exc_info())
+        sys.exit(2)
