@@ -1,0 +1,120 @@
+"""Full-page documents: invoices, credit notes, and the letters and forms that are neither."""
+
+from pipeline.training.synthetic.draft import Draft, Sheet
+from pipeline.training.synthetic.heading import bank_keys, footer, heading, pairs_block
+from pipeline.training.synthetic.items import item_table
+from pipeline.training.synthetic.parties import invent
+from pipeline.training.synthetic.totals import tax_table, totals_block
+from pipeline.training.synthetic.typeset import CENTRE, LEFT, RIGHT, Block, beside, paragraph, rule, stack, table
+
+
+class _Flow:
+    """Fills pages from the top."""
+
+    def __init__(self, height: float) -> None:
+        self.height = height
+        self.pages = [Block()]
+
+    def fits(self, height: float) -> bool:
+        return self.pages[-1].height + height <= self.height
+
+    def add(self, block: Block, gap: float = 0.0) -> None:
+        if not block.height:
+            return
+        if not self.fits(block.height + gap):
+            self.pages.append(Block())
+        self.pages[-1].put(block, 0, self.pages[-1].height + gap)
+
+
+def _add_items(draft: Draft, flow: _Flow, width: float, gap: float) -> None:
+    dice = draft.dice
+    header, rows = item_table(draft, width)
+    carries = draft.kind != "other" and dice.chance(0.6)
+    early_break = dice.randint(2, len(rows)) if len(rows) > 3 and dice.chance(0.12) else None
+    flow.add(stack([header, rows[0]]), gap)
+    for i, block in enumerate(rows[1:], 1):
+        if i == early_break or not flow.fits(block.height + 25):
+            carried = sum(item.amount for item in draft.sale.items[:i]) + draft.sale.net * 0
+            cells = [draft.words.label("carried"), draft.formats.money(carried, symbol=draft.symbols)]
+            carry = table([cells] * carries, [RIGHT, RIGHT], draft.font, width, 30, place=RIGHT)
+            if flow.fits(carry.height + 4):
+                flow.add(carry, 4)
+            flow.pages.append(Block())
+            if dice.chance(0.6):
+                flow.add(pairs_block(draft, [draft.pair("invoice_number"), draft.pair("date")], width, LEFT, "inline"))
+            flow.add(stack([header if dice.chance(0.85) else Block(), carry], 2), gap)
+        flow.add(block, 2 * (i == early_break))
+    flow.add(rule(width))
+
+
+def _notes(draft: Draft, width: float) -> list[Block]:
+    dice = draft.dice
+    payment = {"invoice": "payment_terms", "credit note": "credit_note_text", "receipt": "paid_text"}[draft.kind]
+    early = 0.12 * (draft.kind == "invoice")
+    keys = dice.some({payment: 0.75, "early_payment": early, "small_print": 0.3, "thanks": 0.4}, draft.wordiness)
+    blocks = [paragraph(draft.sentence(key), draft.font, width) for key in keys]
+    if draft.maybe(0.4):
+        keys = bank_keys(draft) + dice.some({"due_date": 0.15 * (draft.kind == "invoice"), "payment": 0.15})
+        pairs = [draft.pair(key) for key in keys]
+        if dice.chance(0.25):
+            pairs.insert(0, (draft.words.label("account_holder"), draft.vendor.name))
+        body = pairs_block(draft, pairs, width, LEFT, dice.favour(["inline", "columns", "across"]))
+        caption = paragraph(draft.words.label("bank_details") * dice.chance(0.6), draft.font.bold(), width)
+        blocks.insert(dice.randint(0, len(blocks)), stack([caption, body]))
+    return blocks
+
+
+def _closing(draft: Draft, width: float) -> list[Block]:
+    dice = draft.dice
+    breakdown = bool(draft.sale.taxes) and dice.chance(0.55 if len(draft.sale.taxes) > 1 else 0.18)
+    if dice.chance(0.25):
+        left = tax_table(draft, width * 0.48) if breakdown else stack(_notes(draft, width * 0.48), 6)
+        both = beside((0, left), (width * 0.53, totals_block(draft, width * 0.47, not breakdown)))
+        return [both, *(_notes(draft, width) if breakdown else [])]
+    sums = [totals_block(draft, width, not breakdown), tax_table(draft, width) if breakdown else Block()]
+    return [*dice.shuffled(sums), *_notes(draft, width)]
+
+
+def _prose(draft: Draft, width: float) -> list[Block]:
+    dice, words = draft.dice, draft.words
+    blocks = []
+    for _ in range(dice.randint(1, 4)):
+        keys = dice.choices(["letter_text", "small_print", "thanks"], [6, 1, 1], k=dice.randint(1, 4))
+        lines = [" ".join(draft.sentence(key) for key in keys)]
+        if dice.chance(0.25):
+            keys = dice.sample(["name", "postal", "phone", "email", "date", "contact", "reference"], 4)
+            lines = [f"{words.label(key)} {dice.choice(['_' * 24, invent(words, 'person'), ''])}" for key in keys]
+        blocks.append(paragraph(lines, draft.font, width))
+    return blocks
+
+
+def full_pages(draft: Draft) -> list[Sheet]:
+    dice, font = draft.dice, draft.font
+    page_width, page_height = (612, 792) if draft.words.usual("paper") == "letter" else (595, 842)
+    left, top, gap = dice.uniform(28, 72), dice.uniform(25, 70), dice.uniform(9, 30)
+    width = page_width - left - dice.uniform(28, 60)
+    blocks, unsigned = heading(draft, width)
+    if draft.kind == "other" and dice.chance(0.3):
+        blocks = [paragraph(invent(draft.words, "services"), font.bold().scaled(1.6), width)]
+    foot = footer(draft, width, unsigned)
+    foot_top = page_height - dice.uniform(20, 45) - foot.height
+    flow = _Flow(foot_top - top - 28)
+    for block in blocks:
+        flow.add(block, gap * dice.uniform(0.7, 1.5) * bool(flow.pages[0].runs))
+    if draft.maybe(0.3):
+        flow.add(paragraph(draft.sentence("opening" if draft.kind == "invoice" else "greeting"), font, width), gap)
+    if draft.kind != "other" or dice.chance(0.4):
+        _add_items(draft, flow, width, gap)
+    for i, block in enumerate(_prose(draft, width) if draft.kind == "other" else _closing(draft, width)):
+        flow.add(block, gap * 0.6 if i else 6)
+    if dice.chance(0.015):
+        flow.pages.append(paragraph([draft.sentence("small_print") for _ in range(5)], font, width))
+    numbered, align = len(flow.pages) > 1 or dice.chance(0.2), dice.choice([RIGHT, CENTRE])
+    sheets = []
+    for number, page in enumerate(flow.pages, 1):
+        content = Block().put(page, left, top).put(foot, left, foot_top)
+        if numbered:
+            text = draft.words.usual("page_of").format(number, len(flow.pages))
+            content.put(paragraph(text, font.scaled(0.85), width, align), left, foot_top - 18)
+        sheets.append(Sheet(page_width, page_height, content))
+    return sheets
