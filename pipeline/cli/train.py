@@ -1,0 +1,95 @@
+"""`tcpn train`."""
+
+from collections import Counter
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from rich.console import Console
+from rich.table import Column, Table
+
+from pipeline.cli.display import console, count, need_extra, plain, stage_bars
+from pipeline.fields.schema import DateOrder
+
+if TYPE_CHECKING:
+    from pipeline.training.api import Training
+
+LISTED = 15
+PROBLEMS = "unused-labels.txt"
+
+
+def train(
+    source: Annotated[str, typer.Argument(metavar="SOURCE", help="The folder or s3:// prefix of the documents.")],
+    labels: Annotated[str, typer.Option(help="The values: JSON Lines, CSV or xlsx.")],
+    out: Annotated[str, typer.Option(metavar="MODEL", help="A new folder or s3:// prefix for the model.")],
+    text: Annotated[str | None, typer.Option(help="Known text, to skip OCR: an earlier DEST or a text.jsonl.")] = None,
+    fields: Annotated[str | None, typer.Option(metavar="FILE", help="TOML that sets fields' types and modes.")] = None,
+    rename: Annotated[list[str] | None, typer.Option(metavar="OLD=NEW", help="Rename or drop a label column.")] = None,
+    match_on: Annotated[
+        list[str] | None, typer.Option(metavar="COLUMNS", help="Find each row's document by these values.")
+    ] = None,
+    date_order: Annotated[
+        DateOrder | None, typer.Option(case_sensitive=False, help="How to read dates that are left open.")
+    ] = None,
+    start_from: Annotated[str, typer.Option(metavar="MODEL", help="A model, bundled, or nothing.")] = "bundled",
+    steps: Annotated[int | None, typer.Option(min=1, help="Training steps.", show_default="by the data's size")] = None,
+    workers: Annotated[int, typer.Option(min=1, help="Ray Train workers, each with a GPU if there is one.")] = 1,
+) -> None:
+    """Train a model from documents and the values in them. After an interruption, the same command resumes."""
+    with need_extra("train"):
+        from pipeline.training import api
+    from pipeline.fields.labels import parse_renames
+    from pipeline.storage.store import open_store
+
+    with stage_bars() as progress:
+        training = api.train(
+            source,
+            labels,
+            out,
+            text=text,
+            fields=fields,
+            rename=parse_renames(rename or []),
+            match_on=match_on or (),
+            date_order=date_order,
+            start_from=start_from,
+            steps=steps,
+            workers=workers,
+            progress=progress,
+        )
+    screen = console()
+    problems = _problems(training)
+    if problems:
+        screen.print(f"Not used for training: {count(len(problems), 'label')}.")
+        screen.print("\n".join(f"  {line}" for line in problems[:LISTED]), soft_wrap=True)
+    if len(problems) > LISTED:
+        open_store(out).write(PROBLEMS, "\n".join([*problems, ""]).encode())
+        screen.print(f"  All of them are in {open_store(out).locate(PROBLEMS)}", soft_wrap=True)
+    _report(training, screen)
+    screen.print(f"Model {training.model.version}: {open_store(out).uri}", soft_wrap=True)
+
+
+def _problems(training: "Training") -> list[str]:
+    absent = [
+        f"Row {miss.row}, {miss.document}: {miss.field} {miss.value!r} was not found on its pages."
+        for miss in training.not_found
+        if miss.field not in training.dropped
+    ]
+    return [plain(line) for line in training.unused + absent]
+
+
+def _report(training: "Training", screen: Console) -> None:
+    manifest, missed = training.model.manifest, Counter(miss.field for miss in training.not_found)
+    if training.dropped:
+        screen.print(plain(f"Left out, as the pages mostly do not show them: {', '.join(training.dropped)}."))
+    numbers = (Column(name, justify="right") for name in ("not found", "exact F1", "value F1"))
+    table = Table("field", "type", "mode", *numbers, box=None)
+    for entry in manifest.fields:
+        path = entry.field.path
+        found = manifest.validation.get(path)
+        scores = (f"{100 * found.exact_f1:.1f}", f"{100 * found.value_f1:.1f}") if found else ("-", "-")
+        table.add_row(plain(path), entry.type, entry.mode, str(missed[path]), *scores)
+    screen.print(table)
+    record = manifest.trained_on
+    scored = (
+        f"scored on {record.validation_documents} more" if record.validation_documents else "too few to hold any out"
+    )
+    screen.print(f"Trained on {count(record.documents, 'document')}; {scored}.")

@@ -1,0 +1,81 @@
+"""A model as a folder: a manifest, ONNX graphs, and weights to train on from. Nothing in it is code."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from pipeline.errors import TcpnError
+from pipeline.fields.schema import Field
+from pipeline.models.manifest import FORMAT_VERSION, Manifest
+from pipeline.storage.store import NotFoundError, open_store
+
+BUNDLED = str(Path(__file__).with_name("bundled"))
+MANIFEST, ENCODER, DECODER, WEIGHTS = "manifest.json", "encoder.onnx", "decoder.onnx", "weights.safetensors"
+
+
+@dataclass(frozen=True)
+class Model:
+    files: dict[str, bytes]
+
+    @classmethod
+    def build(cls, manifest: Manifest, files: dict[str, bytes]) -> "Model":
+        sealed = manifest.model_copy(
+            update={"files": {name: _digest(data) for name, data in sorted(files.items()) if name != MANIFEST}}
+        )
+        return cls({**files, MANIFEST: (sealed.model_dump_json(indent=1) + "\n").encode()})
+
+    @cached_property
+    def manifest(self) -> Manifest:
+        return Manifest.model_validate_json(self.files[MANIFEST])
+
+    @cached_property
+    def version(self) -> str:
+        """A hash of the manifest's content, which holds the hash of every other file."""
+        return _digest(json.dumps(json.loads(self.files[MANIFEST]), sort_keys=True).encode())[:16]
+
+    @property
+    def fields(self) -> list[Field]:
+        return self.manifest.schema_fields
+
+
+def load_model(location: str | None = None) -> Model:
+    """The model in a folder or S3 prefix, or the bundled one."""
+    store = open_store(BUNDLED if location is None else location)
+    try:
+        manifest = store.read(MANIFEST)
+    except NotFoundError:
+        raise TcpnError(f"{store.uri} is not a model: it has no {MANIFEST}.") from None
+    digests = _check_manifest(manifest, store.locate(MANIFEST)).files
+    files = {name: store.read(name) for name in (ENCODER, DECODER, WEIGHTS)}
+    for name, data in files.items():
+        if _digest(data) != digests.get(name):
+            raise TcpnError(f"{store.locate(name)} is damaged or belongs to another model: copy the model again.")
+    return Model({**files, MANIFEST: manifest})
+
+
+def save_model(model: Model, location: str) -> None:
+    """Writes the manifest last, so a folder that has one is whole."""
+    store = open_store(location)
+    for name in sorted(model.files, key=lambda name: name == MANIFEST):
+        store.write(name, model.files[name])
+
+
+def _check_manifest(data: bytes, location: str) -> Manifest:
+    try:
+        version = json.loads(data)["format_version"]
+        if version > FORMAT_VERSION:
+            raise TcpnError(f"{location} has format {version} and this release reads up to {FORMAT_VERSION}: upgrade.")
+        return Manifest.model_validate_json(data)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise TcpnError(f"{location} is not valid at {'.'.join(map(str, first['loc']))}: {first['msg']}.") from None
+    except (ValueError, KeyError, TypeError):
+        raise TcpnError(f"{location} is not a tcpn model's manifest.") from None
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()

@@ -1,0 +1,85 @@
+"""What a model says about itself, stored as manifest.json."""
+
+from typing import Literal
+
+from pydantic import BaseModel
+
+from pipeline.fields.schema import DateOrder, Field, FieldType, Mode
+
+FORMAT_VERSION = 1
+
+
+class ModelField(BaseModel):
+    name: str
+    type: FieldType
+    mode: Mode = Mode.TAG
+    group: str | None = None
+    expected: bool = False
+    """Nearly every training document has it, so a document without it needs review."""
+    choices: list[str] = []
+    """For a category that pages do not print, the values that it takes."""
+    known_values: list[str] = []
+    """Training labels that may replace a close reading."""
+    confidence_bias: float = 0.0
+
+    @property
+    def field(self) -> Field:
+        return Field(self.name, self.type, self.mode, self.group)
+
+
+class Calibration(BaseModel):
+    """Weights of the logistic regression that turns evidence into a confidence."""
+
+    span: float = 0.7
+    """On the log odds that the network gives the value."""
+    doubt: float = -2.0
+    """On the reader's doubt about the value's least certain character."""
+    length: float = 0.0
+    """On the logarithm of the value's length."""
+    known: float = 0.0
+    """On the value being one of the field's known values."""
+
+
+class Scores(BaseModel):
+    exact_f1: float
+    value_f1: float
+
+
+class TrainingRecord(BaseModel):
+    documents: int = 0
+    validation_documents: int = 0
+    steps: int = 0
+    data_hash: str = ""
+    """Of the documents' hashes and their labels."""
+    started_from: str | None = None
+    """The version of the model whose weights training began with."""
+    description: str = ""
+
+
+class Manifest(BaseModel):
+    format_version: int = FORMAT_VERSION
+    architecture: Literal["tcpn"] = "tcpn"
+    fields: list[ModelField]
+    vocabulary: str
+    ocr_engine: str = ""
+    date_order: DateOrder | None = None
+    """The order in which the training documents print their dates, where their labels show it."""
+    calibration: Calibration = Calibration()
+    trained_on: TrainingRecord = TrainingRecord()
+    validation: dict[str, Scores] = {}
+    """By field, on the held-out share."""
+    files: dict[str, str] = {}
+    """The SHA-256 of each other file in the folder."""
+
+    @property
+    def schema_fields(self) -> list[Field]:
+        return [entry.field for entry in self.fields]
+
+    @property
+    def choices(self) -> list[tuple[int, str]]:
+        """The field number and the value behind each of the encoder's choice scores."""
+        return [(number, choice) for number, entry in enumerate(self.fields) for choice in entry.choices]
+
+    @property
+    def copy_fields(self) -> list[int]:
+        return [number for number, entry in enumerate(self.fields) if entry.mode is Mode.COPY]

@@ -1,0 +1,99 @@
+"""The TCPN encoder: a feature per token, and from those the tags and a score per candidate span."""
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from pipeline.fields.schema import Field
+from pipeline.models.tcpn.features import FEATURES
+from pipeline.models.tcpn.spans import KINDS_OF_TYPE, Kind
+from pipeline.models.tcpn.unet import STEM_STRIDE, WIDTHS, Residual, UNet
+from pipeline.models.tcpn.vocabulary import PADDING, WORD_BUCKETS
+
+DEPTH = 64
+IMPOSSIBLE = -1e4
+TAG_WEIGHT = 0.1
+"""How much of each token's tag odds goes into the score of a span that holds it."""
+ABLATIONS = ("coordinates", "unet", "residual")
+
+
+class Encoded(NamedTuple):
+    features: Tensor
+    """(B, N, DEPTH)"""
+    tags: Tensor
+    """(B, N, F + 1) logits; the last is "none"."""
+    spans: Tensor
+    """(B, S, F) log odds of each span against the field being absent. They compare across pages."""
+    choices: Tensor
+    """(B, C) logits of the values that are predicted for the page as a whole."""
+
+
+def take(table: Tensor, index: Tensor) -> Tensor:
+    """Rows of (B, N, C) at (B, M), as (B, M, C)."""
+    offsets = torch.arange(table.shape[0], device=table.device)[:, None] * table.shape[1]
+    rows = table.flatten(0, 1).index_select(0, (index + offsets).flatten())
+    return rows.reshape(table.shape[0], -1, table.shape[2])
+
+
+class Encoder(nn.Module):
+    barred: Tensor
+
+    def __init__(self, characters: int, fields: Sequence[Field], choices: int, without: Collection[str] = ()) -> None:
+        super().__init__()
+        self.without = without
+        self.characters = nn.Embedding(characters, DEPTH)
+        self.words = nn.Embedding(WORD_BUCKETS, 32, padding_idx=0)
+        self.mix = nn.Linear(32 + FEATURES, DEPTH)
+        self.unet = UNet(DEPTH + 2)
+        self.read = nn.Sequential(nn.LayerNorm(WIDTHS[0]), nn.Linear(WIDTHS[0], DEPTH))
+        self.sharpen = Residual(DEPTH, (1, 5))
+        self.norm = nn.LayerNorm(DEPTH)
+        self.hidden = nn.Linear(DEPTH, 2 * DEPTH)
+        self.starts = nn.Linear(2 * DEPTH, len(fields))
+        self.ends = nn.Linear(2 * DEPTH, len(fields))
+        self.tags = nn.Linear(2 * DEPTH, len(fields) + 1)
+        self.choices = nn.Linear(2 * DEPTH, max(choices, 1))
+        nn.init.normal_(self.characters.weight, std=0.4)
+        nn.init.normal_(self.words.weight, std=0.02)
+        nn.init.constant_(self.tags.bias[:-1], -4)
+        nn.init.constant_(self.starts.bias, -3)
+        barred = [[0 if kind in KINDS_OF_TYPE[field.type] else IMPOSSIBLE for field in fields] for kind in Kind]
+        self.register_buffer("barred", torch.tensor(barred, dtype=torch.float32), persistent=False)
+
+    def forward(self, tokens: Tensor, features: Tensor, cells: Tensor, grid: Tensor, spans: Tensor) -> Encoded:
+        present = (tokens[..., :1] != PADDING).float()
+        words = self.words(tokens[..., 1]) + self.words(tokens[..., 2])
+        embedded = (self.characters(tokens[..., 0]) + self.mix(torch.cat([words, features], dim=-1))) * present
+        x = embedded if "unet" in self.without else self._read_grid(embedded, cells, grid)
+        if "unet" not in self.without and "residual" not in self.without:
+            x = x + embedded
+        x = self.norm(self.sharpen(x[:, None], present[:, None])[:, 0])
+        hidden = (functional.relu(self.hidden(x)) * present).float()
+        with torch.autocast(hidden.device.type, enabled=False):
+            tags = self.tags(hidden)
+            return Encoded(x.float(), tags, self._score(hidden, tags, spans), self.choices(hidden.amax(dim=1)))
+
+    def _read_grid(self, embedded: Tensor, cells: Tensor, grid: Tensor) -> Tensor:
+        batch, rows, columns = grid.shape
+        table = torch.cat([torch.zeros_like(embedded[:, :1]), embedded], dim=1)
+        lattice = take(table, grid.flatten(1)).reshape(batch, rows, columns, DEPTH)
+        extent = cells.float().amax(dim=1)[:, None, None] + 1
+        y = (torch.arange(rows, device=grid.device).float()[:, None, None] + 0.5) / extent[..., :1]
+        x = (torch.arange(columns, device=grid.device).float()[:, None] + 0.5) / extent[..., 1:]
+        mask = (y < 1).float() * (x < 1).float()
+        scale = 0 if "coordinates" in self.without else 2
+        seen = self.unet(torch.cat([lattice, scale * (x - 0.5) * mask, scale * (y - 0.5) * mask], dim=-1), mask)
+        places = cells[..., 0] * seen.shape[2] + torch.div(cells[..., 1], STEM_STRIDE, rounding_mode="trunc")
+        read: Tensor = self.read(take(seen.flatten(1, 2), places))
+        return read
+
+    def _score(self, hidden: Tensor, tags: Tensor, spans: Tensor) -> Tensor:
+        """Start, end and the tags between, scored together so that both ends belong to one value."""
+        odds = TAG_WEIGHT * (tags[..., :-1] - tags[..., -1:])
+        through = odds.cumsum(dim=1)
+        opening = take(self.starts(hidden) - through + odds, spans[..., 0])
+        closing = take(self.ends(hidden) + through, (spans[..., 1] - 1).clamp(min=0))
+        return opening + closing + functional.embedding(spans[..., 2], self.barred)

@@ -1,0 +1,80 @@
+"""The network as two ONNX graphs."""
+
+import io
+import warnings
+
+import torch
+from torch import Tensor, nn
+
+from pipeline.models.tcpn.decoder import STATE
+from pipeline.models.tcpn.features import FEATURES
+from pipeline.models.tcpn.graphs import Advance, Begin, DecoderGraph, EncoderGraph
+from pipeline.models.tcpn.inputs import DECODER_INPUTS, DECODER_OUTPUTS, ENCODER_INPUTS, TAG_OUTPUTS
+from pipeline.models.tcpn.network import Network
+from pipeline.models.tcpn.sizes import BUCKETS, WINDOW
+
+OPSET = 17
+"""Old enough for the ONNX Runtime and the TensorRT inside Triton's images."""
+
+_VARYING_AXES = {
+    "tokens": ("tokens",),
+    "features": ("tokens",),
+    "cells": ("tokens",),
+    "grid": ("rows", "columns"),
+    "spans": ("spans",),
+    **dict.fromkeys(("copy_fields", *DECODER_INPUTS, *DECODER_OUTPUTS), ("copy_fields",)),
+}
+
+
+def export(network: Network) -> tuple[bytes, bytes]:
+    """The encoder's graph and the decoder's."""
+    encoder, inputs = EncoderGraph(network.encoder).eval(), _blank_inputs()
+    with torch.no_grad(), warnings.catch_warnings(action="ignore"):
+        windows = encoder(*inputs)[len(TAG_OUTPUTS) :]
+        return (
+            _to_onnx(encoder, inputs, ENCODER_INPUTS, TAG_OUTPUTS + DECODER_INPUTS),
+            _to_onnx(_script_decoder(network, *windows), windows, DECODER_INPUTS, DECODER_OUTPUTS),
+        )
+
+
+def _blank_inputs() -> tuple[Tensor, ...]:
+    size = BUCKETS[0]
+    shapes = [(size.tokens, 3), (size.tokens, FEATURES), (size.tokens, 2), size[:2], (size.spans, 3), (3,)]
+    return tuple(
+        torch.zeros(2, *shape, dtype=torch.float32 if name == "features" else torch.int32)
+        for name, shape in zip(ENCODER_INPUTS, shapes, strict=True)
+    )
+
+
+def _script_decoder(network: Network, features: Tensor, tokens: Tensor, spans: Tensor) -> nn.Module:
+    """The loop is scripted, so that it becomes an ONNX Loop; what it calls is traced."""
+    fields = spans[..., 0].flatten().long()
+    opening = (features.flatten(0, 1), tokens.flatten(0, 1).long(), fields, fields.clone())
+    begin, advance = Begin(network.decoder).eval(), Advance(network.decoder).eval()
+    carried = (
+        *(torch.zeros(len(fields), 1, dtype=torch.long) for _ in range(2)),
+        *(torch.zeros(len(fields), 1, width) for width in (WINDOW, STATE, STATE)),
+    )
+    traced = [
+        torch.jit.trace(module, inputs, check_trace=False)  # type: ignore[no-untyped-call]
+        for module, inputs in ((begin, opening), (advance, (*begin(*opening), *carried)))
+    ]
+    scripted: nn.Module = torch.jit.script(DecoderGraph(*traced).eval())
+    return scripted
+
+
+def _to_onnx(
+    module: nn.Module, example: tuple[Tensor, ...], inputs: tuple[str, ...], outputs: tuple[str, ...]
+) -> bytes:
+    graph = io.BytesIO()
+    torch.onnx.export(
+        module,
+        example,
+        graph,  # type: ignore[arg-type]
+        input_names=inputs,
+        output_names=outputs,
+        dynamic_axes={name: dict(enumerate(("batch", *_VARYING_AXES.get(name, ())))) for name in inputs + outputs},
+        opset_version=OPSET,
+        dynamo=False,
+    )
+    return graph.getvalue()

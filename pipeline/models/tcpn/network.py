@@ -1,0 +1,27 @@
+"""The encoder and decoder of one model, and their weights."""
+
+from collections.abc import Collection
+
+from safetensors.torch import load, save
+from torch import nn
+
+from pipeline.models.manifest import Manifest
+from pipeline.models.tcpn.decoder import Decoder
+from pipeline.models.tcpn.encoder import Encoder
+from pipeline.models.tcpn.vocabulary import Vocabulary
+
+
+class Network(nn.Module):
+    def __init__(self, manifest: Manifest, without: Collection[str] = ()) -> None:
+        super().__init__()
+        characters = len(Vocabulary(manifest.vocabulary))
+        self.encoder = Encoder(characters, manifest.schema_fields, len(manifest.choices), without)
+        self.decoder = Decoder(characters, len(manifest.fields))
+
+    def dump(self) -> bytes:
+        """Safetensors in half precision, which is enough to train on from and halves the file."""
+        return save({name: weight.detach().cpu().half().contiguous() for name, weight in self.state_dict().items()})
+
+    def restore(self, weights: bytes) -> "Network":
+        self.load_state_dict(load(weights))
+        return self

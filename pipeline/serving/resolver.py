@@ -1,0 +1,86 @@
+"""From a model's proposals to one typed value per field, with its confidence."""
+
+import math
+from dataclasses import replace
+from typing import NamedTuple
+
+from pipeline.fields.schema import DateOrder, Extraction, FieldValue
+from pipeline.fields.values import Conventions, infer_conventions, parse
+from pipeline.models.candidates import Candidate, Proposals
+from pipeline.models.manifest import Manifest, ModelField
+from pipeline.ocr.text import DocumentText
+from pipeline.serving.checks import prefer_consistent
+from pipeline.serving.confidence import Evidence, confidence, gather_evidence
+from pipeline.serving.credit_notes import sign_credit_note
+from pipeline.serving.flags import review_reasons
+from pipeline.serving.options import likeliest, options_of
+from pipeline.serving.rows import assemble_rows
+from pipeline.serving.spelling import Speller
+
+
+class Resolved(NamedTuple):
+    extraction: Extraction
+    evidence: dict[str, Evidence]
+    """For each single field that was read from a page."""
+
+
+class Resolver:
+    def __init__(self, manifest: Manifest) -> None:
+        self._manifest = manifest
+        self._single = [entry for entry in manifest.fields if not entry.group]
+        self._groups: dict[str, list[ModelField]] = {}
+        for entry in manifest.fields:
+            if entry.group:
+                self._groups.setdefault(entry.group, []).append(entry)
+        self._spellers = {entry.field.path: Speller(entry) for entry in manifest.fields}
+
+    def resolve(self, text: DocumentText, proposals: Proposals, date_order: DateOrder | None = None) -> Resolved:
+        fields: dict[str, FieldValue | None] = dict.fromkeys(entry.name for entry in self._single)
+        lines = [line.text for page in text.pages for line in page.lines if line.text.strip()]
+        if not lines:
+            return Resolved(Extraction(fields, {group: [] for group in self._groups}, ("no_text",)), {})
+        conventions = infer_conventions(lines, date_order or self._manifest.date_order)
+        read = [entry for entry in self._single if not entry.choices]
+        options = prefer_consistent(
+            {entry.name: options_of(entry.type, proposals.candidates[entry.name], conventions) for entry in read}
+        )
+        evidence = {}
+        for entry in read:
+            best = likeliest(options[entry.name])
+            if best.candidate:
+                found = self._value(entry, best.candidate, best.probability, text, conventions)
+                fields[entry.name], evidence[entry.name] = found
+        for name, chances in proposals.choices.items():
+            choice = max(chances, key=chances.__getitem__)
+            fields[name] = FieldValue(choice, choice, "predicted", chances[choice], None, None)
+        groups = {group: self._rows(members, proposals, text, conventions) for group, members in self._groups.items()}
+        extraction = sign_credit_note(Extraction(fields, groups))
+        absence = {name: choices[-1].probability for name, choices in options.items()}
+        reasons = review_reasons(self._manifest, extraction, proposals, absence)
+        return Resolved(replace(extraction, review_reasons=reasons), evidence)
+
+    def _rows(
+        self, members: list[ModelField], proposals: Proposals, text: DocumentText, conventions: Conventions
+    ) -> list[dict[str, FieldValue | None]]:
+        def value(entry: ModelField, candidate: Candidate | None) -> FieldValue | None:
+            if candidate is None:
+                return None
+            return self._value(entry, candidate, 1 / (1 + math.exp(-candidate.score)), text, conventions)[0]
+
+        rows = assemble_rows({entry.name: proposals.candidates[entry.field.path] for entry in members})
+        return [{entry.name: value(entry, row.get(entry.name)) for entry in members} for row in rows]
+
+    def _value(
+        self, entry: ModelField, candidate: Candidate, probability: float, text: DocumentText, conventions: Conventions
+    ) -> tuple[FieldValue, Evidence]:
+        spelled, origin, known = self._spellers[entry.field.path].spell(candidate)
+        evidence = gather_evidence(probability, candidate.doubt, spelled, known)
+        value = FieldValue(
+            text=spelled,
+            value=parse(entry.type, spelled, conventions),
+            origin=origin,
+            confidence=confidence(evidence, self._manifest.calibration, entry.confidence_bias),
+            page=candidate.page + 1,
+            box=text.pages[candidate.page].displayed(candidate.box),
+        )
+        return value, evidence

@@ -1,0 +1,48 @@
+"""Reads what training needs: a label file and the text of the documents that it names."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from pipeline.batch.reading import read_texts
+from pipeline.batch.summary import Progress
+from pipeline.errors import TcpnError
+from pipeline.fields.labels import Label, read_labels
+from pipeline.fields.matching import match_labels
+from pipeline.fields.schema import DateOrder, Field
+from pipeline.training.corpus import Labelled, join
+
+
+@dataclass(frozen=True)
+class LabelledSource:
+    source: str
+    labels: str
+    text: str | None = None
+    rename: Mapping[str, str] = field(default_factory=dict)
+    match_on: Sequence[str] = ()
+
+    def read_labels(self) -> list[Label]:
+        labels = read_labels(self.labels, self.rename)
+        nameless = next((label for label in labels if label.document is None), None)
+        if nameless and not self.match_on:
+            raise TcpnError(
+                f"Row {nameless.row} of {self.labels} names no file: "
+                "add a document column, or find the files by their text with --match-on."
+            )
+        return labels
+
+    def read_documents(
+        self, labels: list[Label], fields: Sequence[Field], date_order: DateOrder | None, progress: Progress | None
+    ) -> tuple[list[Labelled], list[str]]:
+        """The documents that can be trained on, and a sentence for each label that cannot."""
+        names = [label.document for label in labels if label.document]
+        texts, unread = read_texts(self.source, names if len(names) == len(labels) else None, self.text, progress)
+        problems = []
+        if len(names) < len(labels):
+            pages = {name: text for name, (_, text) in texts.items()}
+            labels, unmatched = match_labels(labels, pages, self.match_on, fields, date_order)
+            problems = [str(row) for row in unmatched]
+        documents, unusable = join(labels, texts, unread)
+        problems += unusable
+        if not documents:
+            raise TcpnError(f"None of the labels has a document to train on. {problems[0]}")
+        return documents, problems
