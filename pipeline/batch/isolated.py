@@ -1,5 +1,6 @@
 """Reads documents in a child process, so that one that crashes or hangs a parser fails alone."""
 
+import io
 import os
 import signal
 import subprocess
@@ -8,31 +9,32 @@ from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
 
+from pipeline.documents.limits import MAX_PAGES
 from pipeline.errors import DocumentError, TcpnError
+from pipeline.ocr.reader import READER_VERSION, Reader
 from pipeline.storage.texts import StoredText
 
-SECONDS_PER_PAGE = 120.0
 _SECONDS_TO_START = 300.0
 _ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+_UNEXPLAINED = ("crashed", "timeout", "reader_error")
 
 
 class IsolatedReader:
     """The child starts at the first document, and again after each crash or timeout."""
 
-    def __init__(self, seconds_per_page: float = SECONDS_PER_PAGE) -> None:
-        self._seconds = seconds_per_page
+    def __init__(self, seconds_per_page: float = 60) -> None:
+        """A document's deadline is that much for each page, and once more for opening it."""
+        self._seconds_per_page = seconds_per_page
         self._child: tuple[subprocess.Popen[bytes], Connection] | None = None
 
     def read(self, data: bytes) -> StoredText:
-        """A crash counts against the document only if a fresh child repeats it: the first may have been killed."""
-        for _ in range(2):
-            pipe = self._pipe()
-            try:
-                pipe.send_bytes(data)
-                return self._answer(pipe)
-            except (EOFError, OSError):
-                self.close()
-        raise DocumentError("crashed", "The reader crashed or ran out of memory on this file, twice.")
+        """Raises DocumentError, or TcpnError if the reader cannot read anything at all."""
+        try:
+            return self._read(data, self._seconds_per_page)
+        except DocumentError as error:
+            if error.reason in _UNEXPLAINED:
+                self._check_health()
+            raise
 
     def close(self) -> None:
         if self._child:
@@ -42,61 +44,73 @@ class IsolatedReader:
             process.wait()
             pipe.close()
 
+    def _read(self, data: bytes, seconds_per_page: float) -> StoredText:
+        """A crash counts against the document only if a fresh child repeats it: the first may have been killed."""
+        for _ in range(2):
+            pipe = self._pipe()
+            try:
+                pipe.send(seconds_per_page)
+                pipe.send_bytes(data)
+                return self._answer(pipe)
+            except (EOFError, OSError):
+                self.close()
+        raise DocumentError("crashed", "The reader crashed or ran out of memory on this file, twice.")
+
     def _answer(self, pipe: Connection) -> StoredText:
-        while pipe.poll(self._seconds):
+        seconds = _SECONDS_TO_START
+        while pipe.poll(seconds):
             answer = pipe.recv()
             if isinstance(answer, StoredText):
                 return answer
             if isinstance(answer, TcpnError):
                 raise answer
+            seconds = answer
         self.close()
-        raise DocumentError("timeout", f"The reader spent more than {self._seconds:.0f} seconds on one page.")
+        raise DocumentError("timeout", f"The reader did not finish this file in {seconds:,.0f} seconds.")
+
+    def _check_health(self) -> None:
+        """A broken installation or a machine without memory must not be recorded as a document's fault."""
+        from PIL import Image, ImageDraw
+
+        page, file = Image.new("L", (320, 120), "white"), io.BytesIO()
+        ImageDraw.Draw(page).text((20, 40), "Total 9.00", "black", font_size=32)
+        page.save(file, "PNG")
+        try:
+            self._read(file.getvalue(), _SECONDS_TO_START)
+        except DocumentError as error:
+            raise TcpnError(f"The reader fails even on a test page: {error}") from error
 
     def _pipe(self) -> Connection:
-        if self._child:
-            return self._child[1]
-        pipe, theirs = Pipe()
-        with theirs:
-            process = subprocess.Popen(
-                [sys.executable, "-P", "-m", __name__, str(theirs.fileno()), str(self._seconds)],
-                pass_fds=[theirs.fileno()],
-                env=os.environ | _ONE_THREAD | {"PYTHONPATH": os.pathsep.join(sys.path)},
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-            )
-        self._child = process, pipe
-        problem = "it gave no answer"
-        with suppress(EOFError, OSError):
-            if pipe.poll(_SECONDS_TO_START):
-                problem = pipe.recv()
-        if problem:
-            self.close()
-            raise TcpnError(f"The document reader did not start: {problem}.")
-        return pipe
+        if self._child is None:
+            pipe, theirs = Pipe()
+            with theirs:
+                process = subprocess.Popen(
+                    [sys.executable, "-P", "-m", __name__, str(theirs.fileno())],
+                    pass_fds=[theirs.fileno()],
+                    env=os.environ | _ONE_THREAD | {"PYTHONPATH": os.pathsep.join(sys.path)},
+                    stdin=subprocess.DEVNULL,
+                    stdout=subprocess.DEVNULL,
+                    stderr=subprocess.DEVNULL,
+                )
+            self._child = process, pipe
+        return self._child[1]
 
 
-def _serve(pipe: Connection, seconds: float) -> None:
-    """The child. It sends an empty string once it is ready; then per document None for each page, and an answer."""
+def _serve(pipe: Connection) -> None:
+    """The child. For each document it sends the seconds that it may take, again once it knows more, then an answer."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     with suppress(OSError):
         Path("/proc/self/oom_score_adj").write_text("1000")  # When memory runs out, Linux is to kill this one first.
-    try:
-        from pipeline.ocr.reader import READER_VERSION, Reader
+    reader = Reader(threads=1)
 
-        reader = Reader(threads=1)
-    except Exception as error:
-        pipe.send(f"{type(error).__name__}: {error}")
-        return
-    pipe.send("")
-
-    def page_done() -> None:
-        pipe.send(None)
+    def allow(seconds: float) -> None:
+        pipe.send(seconds)
         signal.setitimer(signal.ITIMER_REAL, seconds + 30)  # Ends a hung child whose parent has been killed.
 
     while True:
-        data = pipe.recv_bytes()
-        page_done()
+        seconds_per_page, data = pipe.recv(), pipe.recv_bytes()
+        allow(seconds_per_page)
+        allow(seconds_per_page * (1 + _page_count(data)))
         try:
             pipe.send(StoredText.encode(reader.read(data), READER_VERSION))
         except TcpnError as error:
@@ -106,6 +120,21 @@ def _serve(pipe: Connection, seconds: float) -> None:
         signal.setitimer(signal.ITIMER_REAL, 0)
 
 
+def _page_count(data: bytes) -> int:
+    """Only for the deadline. What is wrong with a file that cannot be counted is for the reader to say."""
+    with suppress(Exception):
+        if b"%PDF-" in data[:1024]:
+            import pypdfium2
+
+            with pypdfium2.PdfDocument(data) as document:
+                return min(len(document), MAX_PAGES)
+        from PIL import Image
+
+        with Image.open(io.BytesIO(data), formats=["TIFF"]) as image:
+            return min(getattr(image, "n_frames", 1), MAX_PAGES)
+    return 1
+
+
 if __name__ == "__main__":
     with suppress(EOFError):
-        _serve(Connection(int(sys.argv[1])), float(sys.argv[2]))
+        _serve(Connection(int(sys.argv[1])))

@@ -11,6 +11,7 @@ from contextlib import ExitStack, contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 from pipeline.errors import TcpnError
 
@@ -20,6 +21,8 @@ _QUIET = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_USAGE_STATS_REPORT_URL": "",
 }
+# The autoscaler, the usage reporter and the log forwarder cost a second each, and `ray.init` has no switch for them.
+_UNUSED_SERVICES = ("start_monitor", "start_api_server", "start_log_monitor")
 _LONGEST_TEMP_PATH = 24  # Ray's sockets lie below it, and a socket's whole path has about 104 bytes.
 
 
@@ -54,6 +57,7 @@ def usable_cores() -> int:
 def _start(stack: ExitStack) -> None:
     import ray
     from ray._private import ray_constants
+    from ray._private.node import Node
     from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 
     parent = tempfile.gettempdir() if len(tempfile.gettempdir()) <= _LONGEST_TEMP_PATH else "/tmp"
@@ -65,11 +69,11 @@ def _start(stack: ExitStack) -> None:
     stack.enter_context(_environment({"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_AUTH_TOKEN": _token()}))
     tokens.reset_cache()
     # Ray read the loopback switch when it was imported, which the caller may have done long ago.
-    stack.callback(setattr, ray_constants, "ENABLE_RAY_CLUSTER", ray_constants.ENABLE_RAY_CLUSTER)
-    ray_constants.ENABLE_RAY_CLUSTER = False
+    stack.enter_context(patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False))
     stack.callback(ray.shutdown, wait_for_processes=True)
     home = str(Path.home())
-    with _environment({"HOME": folder}):
+    unused: dict[str, Any] = dict.fromkeys(_UNUSED_SERVICES, _do_nothing)
+    with _environment({"HOME": folder}), patch.multiple(Node, **unused):
         try:
             _init(
                 "local",
@@ -79,7 +83,11 @@ def _start(stack: ExitStack) -> None:
                 _temp_dir=folder,
                 _skip_env_hook=True,  # Under `uv run`, the hook would upload the whole working folder.
                 # Workers started ahead lack the real home, so they would only cost time.
-                _system_config={"enable_worker_prestart": False, "prestart_worker_first_driver": False},
+                _system_config={
+                    "enable_worker_prestart": False,
+                    "prestart_worker_first_driver": False,
+                    "enable_metrics_collection": False,
+                },
             )
         except Exception as error:
             raise TcpnError(f"Ray did not start: {first_line(error)}") from error
@@ -95,7 +103,19 @@ def _join(address: str) -> None:
 def _init(address: str, **options: Any) -> None:
     import ray
 
-    ray.init(address, logging_level=logging.CRITICAL, log_to_driver=False, **options)
+    # Ray's C++ core announces its log level on standard error before it obeys it.
+    stderr = os.dup(2)
+    try:
+        with Path(os.devnull).open("wb") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+        ray.init(address, logging_level=logging.CRITICAL, log_to_driver=False, **options)
+    finally:
+        os.dup2(stderr, 2)
+        os.close(stderr)
+
+
+def _do_nothing(*_: object, **__: object) -> None:
+    pass
 
 
 def first_line(error: BaseException) -> str:

@@ -86,7 +86,7 @@ def _run_in_actors(make_step: Callable[[], Step[Output]], entries: Sequence[Entr
         blocks.append(_block(entries[start : start + size]))
         start += size
     # The blocks are made here, so no read task needs a core and the actors can have them all.
-    dataset: Any = ray.data.from_arrow(blocks)
+    dataset: Any = ray.data.from_blocks(blocks)
     _configure(dataset.context)
     dataset = dataset.map_batches(
         _Actor, fn_constructor_args=(make_step,), batch_size=None, batch_format="pyarrow", compute=pool, num_cpus=1
