@@ -6,15 +6,12 @@ from collections.abc import Iterator
 
 import numpy as np
 import pillow_heif
-from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 from PIL.TiffImagePlugin import TiffImageFile
 
+from pipeline.documents.arrays import Grey
 from pipeline.documents.limits import MAX_PAGES, MAX_PIXELS, refuse_above
 from pipeline.errors import DocumentError
-
-Grey = NDArray[np.uint8]
-"""H x W, 0 black to 255 white."""
 
 _FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "HEIF", "AVIF", "BMP", "GIF", "JPEG2000")
 _WORKING_PIXELS = 6_000_000

@@ -7,16 +7,16 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.documents.images import Grey
+from pipeline.documents.arrays import Grey
 from pipeline.ocr.geometry import resize
 from pipeline.ocr.ink import find_ink
 from pipeline.ocr.networks import Network
 
-_GLYPH = 9.0
+_GLYPH = 7.0
 """Pixels that a small character keeps when the page is reduced for the network."""
 _FEWEST_PIXELS = 250_000
 _LONGEST_SHORT_SIDE = 1600
-_TILE_PIXELS = 700_000
+_TILE_PIXELS = 560_000
 _OVERLAP = 32
 _SIZE_STEP = 64
 _TEXT_PIXEL, _TEXT_REGION, _GROWTH = 0.3, 0.5, 1.6
@@ -69,7 +69,8 @@ class Detector:
             first = max(start - _OVERLAP, 0)
             strip = image.take(range(first, min(start + step + _OVERLAP, length)), axis)
             padded = np.pad(strip, [(0, -side % _SIZE_STEP) for side in strip.shape], constant_values=np.median(strip))
-            strips.append(self._network(padded)[0].take(range(start - first, min(start + step, length) - first), axis))
+            own = range(start - first, min(start + step, length) - first)
+            strips.append(self._network(padded[None])[0, 0].take(own, axis))
         return np.concatenate(strips, axis)[:height, :width]
 
 

@@ -1,15 +1,13 @@
 """Plane transforms as 3 x 3 matrices, on coordinates with y running down and pixel corners at whole numbers."""
 
 import math
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
-from pipeline.documents.images import Grey
-from pipeline.ocr.text import Affine
-
-Floats = NDArray[np.float64]
+from pipeline.documents.arrays import Floats, Grey
+from pipeline.ocr.text import Affine, Box
 
 
 def shift(x: float, y: float) -> Floats:
@@ -31,11 +29,21 @@ def apply(matrix: Floats, points: Floats) -> Floats:
     return points @ matrix[:2, :2].T + matrix[:2, 2]
 
 
+def angle_of(matrix: Floats) -> float:
+    """The direction that the x axis is turned to."""
+    return math.atan2(matrix[1, 0], matrix[0, 0])
+
+
+def corners(boxes: Sequence[Box]) -> Floats:
+    """N x 4 x 2, clockwise from the top left."""
+    return np.array(boxes, np.float64).reshape(-1, 4)[:, [[0, 1], [2, 1], [2, 3], [0, 3]]]
+
+
 def upright_frame(width: float, height: float, angle: float) -> tuple[Floats, float, float]:
     """For a page whose text runs at `angle`: the transform that levels it, and the size that then holds the page."""
-    corners = apply(turn(-angle), np.array([[0, 0], [width, 0], [0, height], [width, height]], np.float64))
-    across, down = np.ptp(corners, axis=0).round(6).tolist()
-    return shift(*-corners.min(axis=0)) @ turn(-angle), across, down
+    outline = apply(turn(-angle), corners([(0, 0, width, height)])[0])
+    across, down = np.ptp(outline, axis=0).round(6).tolist()
+    return shift(*-outline.min(axis=0)) @ turn(-angle), across, down
 
 
 def as_affine(matrix: Floats) -> Affine:

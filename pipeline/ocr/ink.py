@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from pipeline.documents.images import Grey
+from pipeline.documents.arrays import Grey
 
 _SURVEY_PIXELS = 1_000_000
 _CONTRAST = 20
@@ -23,6 +23,8 @@ class Ink:
     bottom: int
     glyph: float
     """The height of the smaller characters."""
+    marks: int
+    """How many separate marks there are."""
 
 
 def find_ink(image: Grey) -> Ink | None:
@@ -47,4 +49,4 @@ def find_ink(image: Grey) -> Ink | None:
     margin = math.ceil(2 * glyph)
     left, top = np.maximum(marks[:, :2].min(axis=0) - margin, 0).tolist()
     right, bottom = np.minimum((marks[:, :2] + marks[:, 2:4]).max(axis=0) + margin, (width, height)).tolist()
-    return Ink(left, top, right, bottom, glyph)
+    return Ink(left, top, right, bottom, glyph, len(marks))

@@ -6,20 +6,18 @@ from importlib.metadata import distribution
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.documents.images import Grey
-
 os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"  # Read on import.
 import openvino
 
 
 class Network:
-    """One network that takes a grey image of any width."""
+    """One network that takes grey images of any width."""
 
     def __init__(self, name: str, threads: int, *, height: int = -1, cached_kernels: int) -> None:
         """Each new input size compiles kernels; `cached_kernels` bounds the memory that they keep."""
         core = openvino.Core()
         self.model = core.read_model(str(distribution("rapidocr").locate_file(f"rapidocr/models/{name}.onnx")))
-        self.model.reshape([1, 3, height, -1])
+        self.model.reshape([-1, 3, height, -1])
         has_bfloat16 = "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
         settings = {
             "INFERENCE_NUM_THREADS": threads,
@@ -29,9 +27,9 @@ class Network:
         }
         self._request = core.compile_model(self.model, "CPU", settings).create_infer_request()
 
-    def __call__(self, image: Grey) -> NDArray[np.float32]:
-        """The output for one image, without the batch axis. The next call overwrites it."""
-        batch = np.empty((1, 3, *image.shape), np.float32)
-        batch[:] = image * np.float32(2 / 255) - 1
-        output: NDArray[np.float32] = self._request.infer(batch, share_inputs=True, share_outputs=True)[0][0]
+    def __call__(self, images: NDArray[np.uint8]) -> NDArray[np.float32]:
+        """The outputs for N x H x W grey images. The next call overwrites it."""
+        batch = np.empty((len(images), 3, *images.shape[1:]), np.float32)
+        batch[:] = images[:, None] * np.float32(2 / 255) - 1
+        output: NDArray[np.float32] = self._request.infer(batch, share_inputs=True, share_outputs=True)[0]
         return output

@@ -25,6 +25,13 @@ class Reader:
         if not data:
             raise DocumentError("empty", "The file is empty.")
         refuse_above(MAX_BYTES, len(data), "bytes")
+        if b"%PDF-" in data[:1024]:  # Viewers accept this much in front of the header.
+            from pipeline.documents.pdf import open_pdf
+            from pipeline.ocr.pdf_page import PdfPageReader
+
+            read_page = PdfPageReader(lambda image: self._scanner(image))
+            with open_pdf(data) as pages:
+                return DocumentText(tuple(map(read_page, pages)))
         from pipeline.documents.images import image_pages
 
         return DocumentText(tuple(self._scanner(image) for image in image_pages(data)))

@@ -1,12 +1,13 @@
-"""Reads one line's image, keeping where each character is and how sure the network was."""
+"""Reads images of single lines, keeping where each character is and how sure the network was."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.documents.images import Grey
-from pipeline.ocr.geometry import Floats, resize
+from pipeline.documents.arrays import Floats, Grey
+from pipeline.ocr.geometry import resize
 from pipeline.ocr.networks import Network
 
 NAME = "PP-OCRv6_rec_small"
@@ -43,17 +44,36 @@ class Recogniser:
         characters = self._network.model.get_rt_info(["framework", "character"]).astype(str)
         self._alphabet = ["", *characters.rstrip("\n").split("\n"), " "]
 
-    def __call__(self, line: Grey, squeeze: float = 1.0) -> Reading:
+    def __call__(self, lines: Sequence[Grey], squeeze: float = 1.0) -> list[Reading]:
         """Cost grows with width, so wide print is read at `squeeze` times its natural width."""
-        aspect = line.shape[1] / line.shape[0]
-        width = min(max(round(aspect * _HEIGHT * squeeze), _FRAME), _WIDEST)
-        # Few distinct widths, so that their compiled kernels stay cached. Mid-grey is the padding of its training.
-        step = 16 if width <= 256 else 32 if width <= 640 else 128
-        padded = np.full((_HEIGHT, width + -width % step), 128, np.uint8)
-        padded[:, :width] = resize(line, width, _HEIGHT)
-        classes, frames, confidences = best_path(self._network(padded))
-        text = "".join(self._alphabet[index] for index in classes)
-        return Reading(text, np.minimum((frames + 0.5) * _FRAME / width, 1), confidences, aspect)
+        aspects = [line.shape[1] / line.shape[0] for line in lines]
+        widths = [min(max(round(aspect * _HEIGHT * squeeze), _FRAME), _WIDEST) for aspect in aspects]
+        readings = {}
+        for batch, padded_width in batches(widths):
+            images = np.full((len(batch), _HEIGHT, padded_width), 128, np.uint8)  # It was trained on grey padding.
+            for image, i in zip(images, batch, strict=True):
+                image[:, : widths[i]] = resize(lines[i], widths[i], _HEIGHT)
+            for scores, i in zip(self._network(images), batch, strict=True):
+                classes, frames, confidences = best_path(scores)
+                text = "".join(self._alphabet[index] for index in classes)
+                readings[i] = Reading(text, np.minimum((frames + 0.5) * _FRAME / widths[i], 1), confidences, aspects[i])
+        return [readings[i] for i in range(len(lines))]
+
+
+def batches(widths: Sequence[int]) -> Iterator[tuple[list[int], int]]:
+    """Indices of lines to read together, and the width to pad them to.
+
+    Short lines share the fixed cost of a call. There are few distinct shapes, so their kernels stay compiled.
+    """
+    waiting = sorted(range(len(widths)), key=widths.__getitem__)
+    while waiting:
+        width = widths[waiting[-1]]
+        step = 16 if width <= 160 else 32 if width <= 640 else 128
+        width += -width % step
+        similar = sum(widths[i] > width - 48 for i in waiting[-4:])
+        size = 4 if similar == 4 and width <= 192 else 2 if similar >= 2 and width <= 384 else 1
+        yield waiting[-size:], width
+        del waiting[-size:]
 
 
 def best_path(scores: NDArray[np.float32]) -> tuple[list[int], Floats, Floats]:

@@ -5,10 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pipeline.documents.images import Grey
+from pipeline.documents.arrays import Floats, Grey
 from pipeline.ocr import geometry
 from pipeline.ocr.detector import Detector, Region
-from pipeline.ocr.geometry import Floats
 from pipeline.ocr.order import in_reading_order
 from pipeline.ocr.recogniser import NAME, Reading, Recogniser
 from pipeline.ocr.text import Line, Page
@@ -19,7 +18,7 @@ _SLIGHT_SKEW = math.radians(3)
 _SAMPLE_LINES = 3
 _SURE, _DOUBTFUL, _NOISE = 0.95, 0.9, 0.5
 """Mean confidences: of a page that is surely upright, of a line worth a second look, and of no text at all."""
-_PITCH, _TIGHTEST_PITCH = 0.33, 0.27
+_PITCH, _TIGHTEST_PITCH = 0.32, 0.25
 """Distance between characters in line heights: what print is squeezed to, and where characters begin to drop out."""
 _STRONGEST_SQUEEZE = 0.65
 
@@ -51,10 +50,8 @@ class Scanner:
             view = self._view(image, angle + math.pi)
             sample = self._sample(view)
 
-        pitch = float(np.median([reading.pitch for reading in sample.values()] or [_PITCH]))
-        squeeze = min(max(_PITCH / max(pitch, _PITCH), _STRONGEST_SQUEEZE), 1.0)
         level, width, height = geometry.upright_frame(view.image.shape[1], view.image.shape[0], view.skew)
-        readings = {region: sample.get(region) or self._read(view, region, squeeze) for region in view.regions}
+        readings = self._read_all(view, sample)
         lines = [_line(region, reading, level) for region, reading in readings.items() if reading.confidence >= _NOISE]
         to_display = geometry.scale(1 / image.shape[1], 1 / image.shape[0]) @ np.linalg.inv(level @ view.from_display)
         return Page(width, height, in_reading_order(lines), geometry.as_affine(to_display))
@@ -72,22 +69,32 @@ class Scanner:
         """A few lines of a dozen characters or so, read at their natural width."""
         level = [region for region in view.regions if region.width >= region.height]
         chosen = sorted(level, key=lambda region: abs(region.width / region.height - 7))[:_SAMPLE_LINES]
-        return {region: self._recognise(_cut(view.image, region)) for region in chosen}
+        return self._read(view.image, chosen)
 
     def _upside_down(self, view: _View, sample: dict[Region, Reading]) -> bool:
         if all(reading.confidence >= _SURE for reading in sample.values()):
             return False
-        flipped = [self._recognise(_cut(view.image, region)[::-1, ::-1].copy()) for region in sample]
+        flipped = self._recognise([np.rot90(_cut(view.image, region), 2).copy() for region in sample])
         return sum(map(_evidence, flipped)) > sum(map(_evidence, sample.values()))
 
-    def _read(self, view: _View, region: Region, squeeze: float) -> Reading:
-        image = _cut(view.image, region)
-        if region.height > _ELONGATED * region.width:  # A note up or down the margin.
-            return max((self._recognise(np.rot90(image, k).copy()) for k in (1, 3)), key=_evidence)
-        reading = self._recognise(image, squeeze)
-        if squeeze < 0.9 and (reading.confidence < _DOUBTFUL or reading.pitch * squeeze < _TIGHTEST_PITCH):
-            return self._recognise(image)
-        return reading
+    def _read(self, image: Grey, regions: list[Region], squeeze: float = 1.0) -> dict[Region, Reading]:
+        return dict(zip(regions, self._recognise([_cut(image, region) for region in regions], squeeze), strict=True))
+
+    def _read_all(self, view: _View, sample: dict[Region, Reading]) -> dict[Region, Reading]:
+        """Squeeze by the sample's pitch, and give the lines that suffered from it a second look."""
+        pitch = float(np.median([reading.pitch for reading in sample.values()] or [_PITCH]))
+        squeeze = max(_PITCH / max(pitch, _PITCH), _STRONGEST_SQUEEZE)
+        sideways = [region for region in view.regions if region.height > _ELONGATED * region.width]
+        readings = self._read(view.image, [r for r in view.regions if r not in sample and r not in sideways], squeeze)
+        if squeeze < 0.9:
+            hurt = [
+                r for r, it in readings.items() if it.confidence < _DOUBTFUL or it.pitch * squeeze < _TIGHTEST_PITCH
+            ]
+            readings |= self._read(view.image, hurt)
+        for region in sideways:
+            image = _cut(view.image, region)
+            readings[region] = max(self._recognise([np.rot90(image, k).copy() for k in (1, 3)]), key=_evidence)
+        return readings | sample
 
 
 def _evidence(reading: Reading) -> float:

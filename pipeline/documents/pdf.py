@@ -1,0 +1,137 @@
+"""PDF pages: opening them, finding what on them is drawn rather than typed, and rendering that."""
+
+import ctypes
+import math
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pypdfium2 as pdfium
+from pypdfium2 import raw
+
+from pipeline.documents.arrays import Floats, Grey
+from pipeline.documents.limits import MAX_PAGES, MAX_PIXELS, refuse_above
+from pipeline.errors import DocumentError
+
+Bounds = tuple[float, float, float, float]
+"""Left, top, right and bottom, in points on the page as displayed."""
+
+_ZOOM = 200 / 72
+_RENDERED_PIXELS = 12_000_000
+_OUTLINE_SEGMENTS = 10
+"""A filled path with more segments than this may be a letter; rules and boxes have fewer."""
+
+
+@dataclass(frozen=True, slots=True)
+class Drawing:
+    """An image or an outline: something that may show text which the text layer lacks."""
+
+    bounds: Bounds
+    pixels: int
+    """Zero for an outline."""
+
+    @property
+    def area(self) -> float:
+        return (self.bounds[2] - self.bounds[0]) * (self.bounds[3] - self.bounds[1])
+
+
+@contextmanager
+def open_pdf(data: bytes) -> Iterator[Iterator["PdfPage"]]:
+    """The pages, loaded one at a time. Each is closed when the next is asked for."""
+    try:
+        with closing(pdfium.PdfDocument(data)) as document:
+            refuse_above(MAX_PAGES, len(document), "pages")
+            document.init_forms()
+            yield _pages(document)
+    except pdfium.PdfiumError as error:
+        if error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
+            raise DocumentError("password", "The PDF needs a password. Save a copy without one.") from error
+        raise DocumentError("unreadable", f"The PDF is damaged or cut short: {error}") from error
+
+
+def _pages(document: pdfium.PdfDocument) -> Iterator["PdfPage"]:
+    for index in range(len(document)):
+        with closing(document[index]) as page:
+            # Form fields and typed notes become page content, and so part of the text layer, on the next load.
+            if not raw.FPDFPage_GetAnnotCount(page):
+                yield PdfPage(page)
+                continue
+            visible = page.get_bbox()
+            raw.FPDFPage_Flatten(page, raw.FLAT_NORMALDISPLAY)
+            page.set_cropbox(*visible)
+        with closing(document[index]) as page:
+            yield PdfPage(page)
+
+
+class PdfPage:
+    """A page as a viewer shows it: cropped, turned by /Rotate, in points, with y running down."""
+
+    def __init__(self, page: pdfium.PdfPage) -> None:
+        self.handle = page
+        self.width: float = page.get_width()
+        self.height: float = page.get_height()
+        left, bottom, right, top = page.get_bbox()
+        by_rotation = {
+            0: [[1, 0, -left], [0, -1, top]],
+            90: [[0, 1, -bottom], [1, 0, -left]],
+            180: [[-1, 0, right], [0, 1, -bottom]],
+            270: [[0, -1, top], [-1, 0, right]],
+        }
+        self.from_user_space: Floats = np.array([*by_rotation[page.get_rotation()], [0, 0, 1]], np.float64)
+        count = raw.FPDFPage_CountObjects(page)
+        objects = (raw.FPDFPage_GetObject(page, index) for index in range(count))
+        self.drawings = list(self._drawings(objects, self.from_user_space))
+
+    def render(self, bounds: Bounds) -> Grey:
+        """A scan at its own resolution, anything else at 200 dpi."""
+        left, top, right, bottom = bounds
+        width, height = right - left, bottom - top
+        scans = [d for d in self.drawings if d.pixels and d.area > self.width * self.height / 2]
+        zoom = max((math.sqrt(d.pixels / d.area) for d in scans), default=_ZOOM)
+        zoom = max(zoom, 1000 / max(self.width, self.height))  # A coarse background must not blur what is on it.
+        zoom = min(zoom, math.sqrt(_RENDERED_PIXELS / (width * height)))
+        across, down = max(round(width * zoom), 1), max(round(height * zoom), 1)
+        with closing(pdfium.PdfBitmap.new_native(across, down, raw.FPDFBitmap_Gray)) as bitmap:
+            bitmap.fill_rect((255, 255, 255, 255), 0, 0, across, down)
+            place = (round(side * zoom) for side in (-left, -top, self.width, self.height))
+            raw.FPDF_RenderPageBitmap(bitmap, self.handle, *place, 0, raw.FPDF_RENDER_LIMITEDIMAGECACHE)
+            return np.array(bitmap.to_numpy(), np.uint8).reshape(down, across)
+
+    def _drawings(self, objects: Iterator[Any], to_display: Floats) -> Iterator[Drawing]:
+        for item in objects:
+            kind = raw.FPDFPageObj_GetType(item)
+            if kind == raw.FPDF_PAGEOBJ_FORM:
+                inner = (raw.FPDFFormObj_GetObject(item, i) for i in range(raw.FPDFFormObj_CountObjects(item)))
+                yield from self._drawings(inner, to_display @ _matrix(item))
+            elif kind == raw.FPDF_PAGEOBJ_IMAGE:
+                width, height = ctypes.c_uint(), ctypes.c_uint()
+                raw.FPDFImageObj_GetImagePixelSize(item, width, height)
+                pixels = width.value * height.value
+                refuse_above(MAX_PIXELS, pixels, "pixels in one image")
+                yield Drawing(_bounds(item, to_display), pixels)
+            elif kind == raw.FPDF_PAGEOBJ_PATH and _may_be_letters(item):
+                yield Drawing(_bounds(item, to_display), 0)
+
+
+def _may_be_letters(path: Any) -> bool:
+    if raw.FPDFPath_CountSegments(path) <= _OUTLINE_SEGMENTS:
+        return False
+    filled, stroked = ctypes.c_int(), ctypes.c_int()
+    raw.FPDFPath_GetDrawMode(path, filled, stroked)
+    return bool(filled.value)
+
+
+def _matrix(item: Any) -> Floats:
+    m = raw.FS_MATRIX()
+    raw.FPDFPageObj_GetMatrix(item, m)
+    return np.array([[m.a, m.c, m.e], [m.b, m.d, m.f], [0, 0, 1]])
+
+
+def _bounds(item: Any, to_display: Floats) -> Bounds:
+    sides = [ctypes.c_float() for _ in range(4)]
+    raw.FPDFPageObj_GetBounds(item, *sides)
+    left, bottom, right, top = (side.value for side in sides)
+    xs, ys, _ = (to_display @ np.array([[left, left, right, right], [bottom, top, bottom, top], [1] * 4])).tolist()
+    return min(xs), min(ys), max(xs), max(ys)

@@ -1,0 +1,60 @@
+"""Small receipts, drawn as images and PDFs."""
+
+import io
+
+from PIL import Image, ImageDraw, ImageFont
+from reportlab.lib.utils import ImageReader
+from reportlab.pdfgen.canvas import Canvas
+
+RECEIPT = (("Corner Bakery Ltd",), ("Date", "25/12/2018"), ("Rye bread", "4.50"), ("Total due", "19.80"))
+"""Rows of a left cell and, optionally, a right one."""
+
+
+def cells(rows=RECEIPT):
+    return [cell for row in rows for cell in row]
+
+
+def texts(page):
+    return [line.text for line in page.lines]
+
+
+def receipt_image(rows=RECEIPT, font_size=24):
+    """Black on white, 18 font sizes wide, with a row every two font sizes."""
+    image = Image.new("L", (18 * font_size, (2 * len(rows) + 2) * font_size), 255)
+    draw, font = ImageDraw.Draw(image), ImageFont.load_default(font_size)
+    for index, row in enumerate(rows):
+        for cell, x, anchor in zip(row, (1, 17), ("ls", "rs"), strict=False):
+            draw.text((x * font_size, (2 * index + 2) * font_size), cell, 0, font, anchor)
+    return image
+
+
+def encoded(image, format="PNG", **options):
+    file = io.BytesIO()
+    image.save(file, format, **options)
+    return file.getvalue()
+
+
+def pdf(*pages, size=(300, 200), **options):
+    """Each page is a function that draws on a reportlab canvas."""
+    canvas = Canvas(io.BytesIO(), pagesize=size, invariant=True, **options)
+    for draw in pages:
+        draw(canvas)
+        canvas.showPage()
+    return canvas.getpdfdata()
+
+
+def type_receipt(canvas, rows=RECEIPT, top=170):
+    for index, row in enumerate(rows):
+        canvas.drawString(20, top - 24 * index, row[0])
+        if row[1:]:
+            canvas.drawRightString(280, top - 24 * index, row[1])
+
+
+def paste_receipt(canvas, rows=RECEIPT, box=(0, 0, 300, 200)):
+    canvas.drawImage(ImageReader(receipt_image(rows)), *box, preserveAspectRatio=True)
+
+
+def receipt_pdf(rows=RECEIPT):
+    """One page with a sound text layer, which is read without OCR."""
+    height = 24 * len(rows) + 60
+    return pdf(lambda canvas: type_receipt(canvas, rows, height - 30), size=(300, height))
