@@ -22,11 +22,14 @@ _NEXT_GROUP = re.compile(r"[ ,]? \d{3}(?!\d)(?:[.,]\d+)*|, \d\d(?![.,/:-]?\d)")
 _CHAINED_BEFORE = re.compile(r"(?<=\d[/:-])")
 _CHAINED_AFTER = re.compile(r"[/:-]\d")
 _SUFFIX = re.compile(r" ?%|[.,/]-{1,2}(?![\d-])")
-_CREDIT = re.compile(r" ?CR(?![A-Z])|-(?![\d-])", re.IGNORECASE)
+_CREDIT = re.compile(r" ?CR\b|-(?![^\s)|*])", re.IGNORECASE)
+_DASH_AFTER = re.compile(r" -(?!\S)|-(?![\d-])")
+_LATER_GROUP = re.compile(r"(?<=\d )0\d\d(?!\d)")
 _AMOUNT = re.compile(
-    r"(?P<before>\D*?)(?P<number>(?:(?<![^\W\d_])[.,])?\d(?:[\d.,' ]*\d)?)(?:[.,/]-{1,2}|\.| ?%)?(?P<after>\D*)"
+    r"(?P<before>\D*?)(?P<number>(?:(?<![^\W\d_])[.,])?\d(?:[\d.,' ]*\d)?)"
+    r"(?:(?P<no_cents>[.,])-{1,2}|/-{1,2}|\.| ?%)?(?P<after>\D*)"
 )
-_SIGN = re.compile(r"[-+()]|(?<![A-Z])[CD]R\.?$", re.IGNORECASE)
+_SIGN = re.compile(r"[-+()]|(?<![A-Z])[CD]R\b\.?", re.IGNORECASE)
 
 
 def _grammar(decimal: str, group: str) -> re.Pattern[str]:
@@ -67,6 +70,7 @@ def amount_readings(text: str) -> dict[str, Decimal]:
         return {}
     negative = "-" in signs or "CR" in signs or ("(" in signs and "%" not in text)
     numbers = _numbers(match["number"])
+    numbers = (match["no_cents"] and _numbers(f"{match['number']}{match['no_cents']}00")) or numbers  # 1.250,-
     return {mark: number.copy_negate() if negative and number else number for mark, number in numbers.items()}
 
 
@@ -92,6 +96,8 @@ def find_numbers(text: str) -> Iterator[Span]:
         start, end = run.span()
         if run[0].isdigit() and (_CHAINED_BEFORE.match(text, start) or _CHAINED_AFTER.match(text, end)):
             continue  # Part of a date, a time or a code.
+        if _LATER_GROUP.match(text, start) and not run[0].isdigit():
+            continue  # The 000,00 of 120 000,00.
         while _numbers(text[start:end]):
             yield start, end
             if not (group := _NEXT_GROUP.match(text, end)):
@@ -136,6 +142,6 @@ def _signed(text: str, start: int, end: int) -> tuple[list[Span], bool]:
         return ([(start, end), bracketed], False) if text[start:end].isdigit() else ([bracketed], True)
     if before.endswith("- ") and not before.endswith("-- "):
         return [(start, end), (start - 2, end)], False
-    if text[end : end + 3] == " -":
-        return [(start, end), (start, end + 2)], False
+    if dash := _DASH_AFTER.match(text, end):
+        return [(start, end), (start, dash.end())], False
     return [(start, end)], False

@@ -72,9 +72,10 @@ def _date_order(dates: list[DateReadings], local: DateOrder | None, given: DateO
     possible = set(DateOrder).intersection(*numeric)
     if not possible:  # It uses two orders, so its country says nothing about any one date.
         return given
-    for found in numeric:  # 7/10/14 beside 7 Oct 2014.
-        possible = possible & {order for order, day in found.items() if day in spelled_out} or possible
-    return choose_order(possible, local, given)
+    # 7/10/14 beside 7 Oct 2014. It is a hint and no proof: 3 April is also 30 days after 4 March.
+    twins = [{order for order, day in found.items() if order and day in spelled_out} for found in numeric]
+    hints = [local, *(_agreed(orders) for orders in twins)]
+    return choose_order(possible, _agreed(filter(None, hints)), given)
 
 
 def _sure_dates(lines: Sequence[str]) -> list[DateReadings]:

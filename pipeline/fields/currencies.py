@@ -13,6 +13,9 @@ _LOCAL_MARKS = {
     "dollar": _DOLLARS,
     "dollars": _DOLLARS,
     "us$": "USD",
+    "$us": "USD",
+    "$ca": "CAD",
+    "£gb": "GBP",
     "c$": "CAD",
     "au$": "AUD",
     "s$": "SGD",
@@ -44,7 +47,7 @@ _LOCAL_MARKS = {
     "₦": "NGN",
     "r": "ZAR",
 }
-_MARK = re.compile(r"(?:(?<![A-Za-z])[A-Za-z]{1,2})?[$¥]|[£￥฿₠-₿円元원]|[A-Za-złŁčČА-я]+")
+_MARK = re.compile(r"\$(?:US|CA)\b|£GB\b|(?:(?<![A-Za-z])[A-Za-z]{1,2})?[$¥]|[£￥฿₠-₿円元원]|[A-Za-złŁčČА-я]+")
 _OLDEST_YEAR = 2015
 
 

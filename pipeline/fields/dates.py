@@ -18,13 +18,16 @@ _LANGUAGES = "en de de_AT fr nl es it pt pl sv da nb cs ro hu tr ru id ms"
 _CENTURY_PIVOT = 70
 _MAX_LENGTH = 80
 
+# One character for one, so that positions hold.
+_PLAIN = str.maketrans("\u00a0\u202f\u2009\t–‐‑−－／．０１２３４５６７８９", "    -----/.0123456789")
+
 # OCR glues a time to either end of a date.
 _START = r"(?:(?<!\d)|(?<=\d:\d\d))"
 _END = r"(?:(?!\d)|(?=[0-2]?\d:\d\d))"
 _LONG_YEAR = r"(?:19|20)\d\d"
 _YEAR = rf"(?P<year>{_LONG_YEAR}(?!:\d\d(?![:\d]))|\d\d(?![:,]\d))"
-_SEP = r" ?[./\-–] ?"
-_GAP = r"[ ./,\-–]{0,3}"
+_SEP = r" ?[./\-] ?"
+_GAP = r"[ ./,\-]{0,3}"
 _DAY = r"(?P<day>[0-3]?\d)(?:st|nd|rd|th|er|[º°])?"
 _NAME = r"(?P<name>[^\W\d_]{3,12})"
 _NUMERIC = (
@@ -36,12 +39,12 @@ _NUMERIC = (
     rf"(?<!\d)(?P<first>\d\d)(?P<second>\d\d)(?P<year>{_LONG_YEAR})(?![.,]?\d)",
 )
 _NAMED = (
-    rf"{_START}{_DAY}(?: de| of)?{_GAP}{_NAME}(?:\.? del?)?{_GAP}['’]?{_YEAR}{_END}",
+    rf"{_START}{_DAY}(?: de\b| of\b)?{_GAP}{_NAME}(?:\.? del?)?{_GAP}['’]?{_YEAR}{_END}",
     rf"(?<![^\W\d_]){_NAME}{_GAP}{_DAY}(?!\d){_GAP}['’]?{_YEAR}{_END}",
     rf"(?<!\d)(?P<year>{_LONG_YEAR}){_GAP}{_NAME}{_GAP}{_DAY}(?![.,:]?\d)",
 )
 _WORD = re.compile(r"[^\W\d_]{3,}")
-_COULD_BE_NUMERIC = re.compile(r"\d(?:\d{7}|[ ./\-–年년]{1,3}\d\d?[ ./\-–月월]{1,3}\d)")
+_COULD_BE_NUMERIC = re.compile(r"\d(?:\d{7}|[ ./\-年년]{1,3}\d\d?[ ./\-月월]{1,3}\d)")
 TIME = re.compile(r"T?\d\d?:\d\d(?::\d\d(?:\.\d+)?)? ?(?:[AP]\.?M\.?|Z|UTC|Uhr|[+-]\d\d:?\d\d)?", re.IGNORECASE)
 
 
@@ -93,16 +96,23 @@ def _read(parts: dict[str, str]) -> DateReadings:
 
 
 def _is_fragment(text: str, start: int, end: int) -> bool:
-    """Whether three short numbers are part of a longer chain, such as the phone number 01.02.03.04.05."""
-    match = re.fullmatch(r"\d\d?([./-])\d\d?\1\d\d", text[start:end])
-    chain = (r"\d" + re.escape(match[1]), re.escape(match[1]) + r"\d(?!\d?:)") if match else None
-    return bool(chain and (re.match(chain[0], text[max(start - 2, 0) : start]) or re.match(chain[1], text[end:][:4])))
+    """Whether three numbers are part of a longer chain, as in 01.02.03.04.05 or the middle of 1/2/20-3/4/20."""
+    match = re.fullmatch(r"(\d+) ?([./\-]) ?\d+ ?([./\-]) ?(\d+)", text[start:end])
+    if not match:
+        return False
+    first, mark, other_mark, last = match.groups()
+    if mark == other_mark and 4 in (len(first), len(last)):
+        return False
+    marks = re.escape(mark + other_mark)
+    before, after = text[max(start - 2, 0) : start], text[end : end + 4]
+    return bool(re.match(rf"\d[{marks}]", before) or re.match(rf"[{marks}]\d(?!\d?:)", after))
 
 
 def find_dates(text: str) -> Iterator[tuple[int, int, DateReadings]]:
     """Start, end and readings of each date in a line. They may overlap."""
     if not re.search(r"\d\d", text):
         return
+    text = text.translate(_PLAIN)
     patterns = _patterns(_NUMERIC) if _COULD_BE_NUMERIC.search(text) else []
     months = _names("months")
     # Without its ordinal's ending, which 25thDec glues to the name.

@@ -8,7 +8,7 @@ from decimal import Decimal
 from typing import Any
 
 from pipeline.errors import TcpnError
-from pipeline.fields.label_rows import Cells, Namer, PlainNumber, Row, column_name, plain_number, tidy
+from pipeline.fields.label_rows import PLACEHOLDER, Cells, Namer, PlainNumber, Row, column_name, plain_number, tidy
 
 _NOT_FIELDS = {"fields", "pairs", "sha256", "reviewer", "decided_at"}
 
@@ -44,7 +44,7 @@ def json_rows(text: str, location: str, name: Namer) -> Iterator[Row]:
 def _json_row(record: Any, number: int, name: Namer) -> Row:
     if not isinstance(record, dict):
         raise ValueError("it is not a JSON object")
-    fields = next((value for key, value in record.items() if column_name(key) == "fields"), {})
+    fields: object = next((value for key, value in record.items() if column_name(key) == "fields"), {})
     if not isinstance(fields, dict):
         raise ValueError("its fields are not a JSON object")
     outer = {key: value for key, value in record.items() if column_name(key) not in _NOT_FIELDS}
@@ -87,5 +87,5 @@ def _put(cells: Cells, column: str, value: str | bool | None) -> None:
         raise ValueError(f"two of its keys are both {column!r}")
     if value is None or isinstance(value, PlainNumber):
         cells[column] = value
-    elif text := tidy(str(value)):
+    elif not PLACEHOLDER.fullmatch(text := tidy(str(value))):
         cells[column] = text

@@ -10,6 +10,9 @@ Cells = dict[str, str | None]
 Namer = Callable[[str], str]
 """From a header as written to its column's name. Empty for a column that is not wanted."""
 
+PLACEHOLDER = re.compile(r"|[-–—]+|null|NULL|None|nan|NaN|NaT|NA|(?i:#?n/a)|\\N|#[A-Z/0]+[!?]")
+"""What exports and people write for a blank."""
+
 
 class PlainNumber(str):
     """The digits of a JSON or spreadsheet number, whose point is a decimal point whatever its column holds."""

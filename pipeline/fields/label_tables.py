@@ -7,7 +7,7 @@ import warnings
 import zlib
 from collections import Counter
 from collections.abc import Iterator
-from datetime import date
+from datetime import date, timedelta
 from decimal import Decimal
 from itertools import islice
 from typing import Any
@@ -16,14 +16,19 @@ from zipfile import BadZipFile
 from pipeline.errors import TcpnError
 from pipeline.fields.amounts import amount_readings
 from pipeline.fields.dates import date_readings
-from pipeline.fields.label_rows import Namer, PlainNumber, Row, plain_number, tidy
+from pipeline.fields.label_rows import PLACEHOLDER, Namer, PlainNumber, Row, plain_number, tidy
 
 Grid = list[list[str]]
 
 _HEADER_WITHIN = 50
-_PLACEHOLDER = re.compile(r"|[-–—]+|null|NULL|None|nan|NaN|NaT|NA|(?i:#?n/a)|\\N|#[A-Z/0]+[!?]")
 _KEPT_AS_TEXT = re.compile(r'="(.*)"|\'(\d+)')
-_SHORTENED = re.compile(r"\d(?:[.,]\d+)?E\+\d\d")
+_SCIENTIFIC = re.compile(r"-?\d(?:[.,]\d+)?[Ee](?P<exponent>[-+]\d\d)")
+_SHORTENED_FROM = 11
+"""The exponent from which a spreadsheet shows, and saves, a number without its last digits."""
+_DATE_COLUMN = re.compile(r"date(?:_|$)|datum|fecha")
+_DAY_NUMBER = re.compile(r"([3-5]\d{4})(?:[.,]\d+)?")
+_DAY_ZERO = date(1899, 12, 30)
+_SUM = re.compile(r"(?:grand |sub)?(?:totals?|sum|summe|gesamt|totaal|totale):?", re.IGNORECASE)
 
 
 def csv_rows(text: str, location: str, name: Namer) -> Iterator[Row]:
@@ -124,19 +129,33 @@ def _rows(grid: Grid, location: str, name: Namer) -> Iterator[Row]:
         if count > 1:
             raise TcpnError(f"{location} has {count} columns named {column}: give each its own name.")
     width = max((i + 1 for i, cell in enumerate(header) if cell), default=0)
+    last = max(number for number, cells in enumerate(grid, 1) if any(cells))
     for number, cells in enumerate(grid[start + 1 :], start + 2):
         if any(cells[width:]):
             raise TcpnError(
-                f"Row {number} of {location} has more cells than the header: name every column, and quote values that hold the separator."
+                f"Row {number} of {location} has more cells than the header: "
+                "name every column, and quote values that hold the separator."
             )
-        if cells == header:
+        if cells == header or _is_sum(cells, columns, is_last=number == last):
             continue
-        row = Row(number, {})
-        for column, cell in zip(columns, cells, strict=False):
-            if column and _SHORTENED.fullmatch(cell):
-                raise TcpnError(
-                    f"Row {number} of {location} has {cell} for {column}, a number whose digits a spreadsheet cut off: export the column as text."
-                )
-            if column and not _PLACEHOLDER.fullmatch(cell):
-                row.cells[column] = cell
-        yield row
+        given = ((c, cell) for c, cell in zip(columns, cells, strict=False) if c and not PLACEHOLDER.fullmatch(cell))
+        yield Row(number, {column: _restore(cell, column, f"Row {number} of {location}") for column, cell in given})
+
+
+def _is_sum(cells: list[str], columns: list[str], is_last: bool) -> bool:
+    """Whether a row adds up those above. Total is a vendor too, so the word alone is not enough."""
+    if "document" in columns[: len(cells)] and (document := cells[columns.index("document")]):
+        return bool(_SUM.fullmatch(document))
+    filled = list(filter(None, cells))
+    return is_last and bool(_SUM.fullmatch(filled[0])) and all(map(amount_readings, filled[1:]))
+
+
+def _restore(cell: str, column: str, where: str) -> str:
+    """Undoes what a spreadsheet does to a cell with no format: dates become day numbers, and numbers 1.2E+03."""
+    if (day := _DAY_NUMBER.fullmatch(cell)) and _DATE_COLUMN.search(column):
+        return str(_DAY_ZERO + timedelta(int(day[1])))
+    if not (scientific := _SCIENTIFIC.fullmatch(cell)):
+        return cell
+    if int(scientific["exponent"]) >= _SHORTENED_FROM:
+        raise TcpnError(f"{where} has {cell} for {column}, whose last digits were cut off: export the column as text.")
+    return plain_number(Decimal(cell.replace(",", ".")))

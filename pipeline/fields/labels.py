@@ -99,7 +99,7 @@ def _rows(data: bytes, location: str, name: Namer) -> Iterator[Row]:
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise TcpnError(f"Line {line} of {location} is not UTF-8 text: save the file as UTF-8 or .xlsx.") from error
-    is_json = re.match(r"\s*(?:\[\s*)?\{", text)
+    is_json = re.match(r"\s*(?:\[\s*)?\{", text) or location.lower().endswith((".jsonl", ".json"))
     return (json_rows if is_json else csv_rows)(text, location, name)
 
 

@@ -10,9 +10,7 @@ from babel.numbers import get_decimal_symbol, get_territory_currencies
 from pipeline.fields.currencies import currency_readings, find_currencies, home_territories
 from pipeline.fields.schema import DateOrder
 
-_STATES = (
-    "A[KLRZ]|C[AOT]|D[CE]|FL|GA|HI|I[ADLN]|K[SY]|LA|M[ADEINOST]|N[CDEHJMVY]|O[HKR]|PA|RI|S[CD]|T[NX]|UT|V[AT]|W[AIVY]"
-)
+_STATES = "A[KLRZ]|C[AOT]|DC|DE(?= 19)|FL|GA|HI|I[ADLN]|K[SY]|LA|M[ADEINOST]|N[CDEHJMVY]|O[HKR]|PA|RI|S[CD]|T[NX]|UT|V[AT]|W[AIVY]"
 _ADDRESSES = {
     "US": re.compile(rf"[A-Za-z](?:, ?(?:{_STATES}) {{0,2}}\d{{5}}|[a-z] (?:{_STATES}) \d{{5}}$)(?!\d)", re.MULTILINE),
     "GB": re.compile(r"\b[A-Z]{1,2}\d[A-Z\d]? \d[ABD-HJLNP-UW-Z]{2}$(?<!\d[GMT]B)(?<!\d(?:PL|EA|LB|FT))", re.MULTILINE),
@@ -42,6 +40,7 @@ _NOT_ONLY_COUNTRIES = {"GE", "JO", "TD", "TR", "JE", "CL", "CN", "GN", "PA", "CU
 _NOT_ONLY_CURRENCIES = re.compile(r"ALL|AMD|BAM|BOB|COP|CUP|DOP|GEL|KGS|MAD|MOP|PEN|PHP|RON|RUB|SOS|STD|SVC|TOP|TRY")
 _NOT_ONLY_MARKS = {"r", "ft", "fr", "tl", "lei", "rs", "rp", "kr"}
 _MIXED_HABITS = {"CA", "PH", "ZA", "KE"}
+_SYMBOL_IN_USE = re.compile(r"\d ?[^\w\s](?!\S)|(?<!\S)[^\w\s] ?\d\d?")
 _PRICE_BESIDE = re.compile(r"\d[.,]\d\d(?!\d)|\d[.,]\d{3}")
 
 
@@ -68,15 +67,15 @@ def named_territories(lines: Sequence[str]) -> set[str]:
 
 
 def named_currencies(lines: Sequence[str]) -> set[str]:
-    """Currencies that a symbol shows beyond doubt, or that letters show beside a price or in brackets."""
+    """Currencies shown beside a price or in brackets. Elsewhere a mark may be a word, or noise."""
     found: set[str] = set()
     for line in lines:
         for start, end in find_currencies(line):
             mark = line[start:end]
             if mark.lower() in _NOT_ONLY_MARKS or _NOT_ONLY_CURRENCIES.fullmatch(mark):
                 continue
-            beside = line[max(start - 9, 0) : end + 12]
-            is_money = not mark.isalpha() or mark in ("USD", "EUR", "GBP") or _PRICE_BESIDE.search(beside)
+            is_money = mark in ("USD", "EUR", "GBP") or _PRICE_BESIDE.search(line, max(start - 9, 0), end + 12)
+            is_money = is_money or (not mark.isalpha() and _SYMBOL_IN_USE.search(line, max(start - 2, 0), end + 2))
             if len(codes := currency_readings(mark)) == 1 and (is_money or f"({mark})" in line):
                 found |= codes
     return found

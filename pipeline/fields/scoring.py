@@ -124,7 +124,7 @@ def score(
 
 
 def _comparable(field: Field, found: FieldValue | None) -> Value | None:
-    value = found and found.value
+    value = found.value if found else None
     return text_key(value) if isinstance(value, str) and field.type is not FieldType.CURRENCY else value
 
 

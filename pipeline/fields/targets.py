@@ -33,12 +33,6 @@ class LabelReader:
         conventions = Conventions(decimal_mark=".") if isinstance(text, PlainNumber) else self.conventions(field)
         return likely_values(field.type, text, conventions)
 
-    __call__ = values
-
-
-def label_values(labels: Sequence[Label], fields: Sequence[Field], date_order: DateOrder | None = None) -> LabelReader:
-    return LabelReader(labels, fields, date_order)
-
 
 def _infer(type: FieldType, column: list[str], fallback: Conventions) -> Conventions:
     if type is FieldType.DATE:
