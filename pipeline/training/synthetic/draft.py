@@ -46,10 +46,12 @@ class Draft:
         self.sale = make_sale(words, self.formats, self.trade, count, inclusive, self.sign)
         face = dice.choices(["Helvetica", "Times-Roman", "Courier"], [35, 5, 60] if till else [70, 20, 10])[0]
         self.font = Font(face, dice.uniform(7.5, 9 if face == "Courier" else 11), dice.uniform(1.12, 1.5))
-        self.wordiness = dice.uniform(0.3, 1.25)
+        self.wordiness = dice.uniform(0.35, 1.5)
         """Scales the chance of everything that a document can do without."""
-        self.symbols = dice.chance(0.3 if till else 0.65)
+        self.symbols = dice.chance(0.3 if till else 0.55)
         """Whether sums carry the currency."""
+        self.report = not till and dice.chance(0.13)
+        """Whether it is the plain print of an electronic invoice."""
         self.paid_total = self.sale.total
         """The total after any cash rounding."""
         self.total_is_due = False
@@ -86,8 +88,12 @@ class Draft:
             return f"{formats.day(end - timedelta(dice.choice([6, 30, 30, 364])))} - {formats.day(end)}"
         if key in ("email", "web"):
             return f"{self.words.any('mailbox')}@{vendor.domain}" if key == "email" else f"www.{vendor.domain}"
-        if key == "customer_tax_id":
+        if key in ("customer_tax_id", "your_tax_id"):
             return self.customer.tax_id
+        if key == "customer_iban":
+            return self.customer.iban
+        if key == "document_kind":
+            return self.title()
         if key == "time":
             return formats.time()
         if f"{key}_format" in self.words.options:
@@ -102,8 +108,6 @@ class Draft:
         return self.words.label("vendor_tax_id" if key == "customer_tax_id" else key)
 
     def pair(self, key: str) -> Pair:
-        if key == "your_tax_id":
-            return self.words.label(key), self.customer.tax_id
         if key == "tax_number":
             # A national tax number is a decoy beside a VAT number, and arguably the answer without one.
             self.ambiguous.add("vendor_tax_id")
@@ -123,7 +127,11 @@ class Draft:
         return self.words.any(key).format_map(_Gaps(self))
 
     def title(self) -> str:
-        return self.words.caption(self.kind.replace(" ", "_") + "_title")
+        title = self.words.caption(self.kind.replace(" ", "_") + "_title")
+        if self.dice.chance(0.07):
+            code = {"invoice": "380", "credit note": "381"}.get(self.kind)  # As UNTDID 1001 numbers them.
+            return f"{title} ({code if code and self.dice.chance(0.6) else self.words.any('copy')})"
+        return " ".join(title.upper()) if len(title) < 9 and self.dice.chance(0.03) else title
 
 
 class _Gaps(dict[str, str]):

@@ -24,6 +24,7 @@ _REFERENCES = {
     "currency": 0.12,
     "page": 0.12,
     "print_date": 0.02,
+    "document_kind": 0.04,
 }
 
 
@@ -137,7 +138,7 @@ def _title(draft: Draft) -> str:
     dice = draft.dice
     if draft.kind == "invoice" and dice.chance(0.06):
         return ""
-    title = draft.sentence("headline") if dice.chance(0.36) else draft.title()
+    title = draft.sentence("headline") if dice.chance(0.55 if draft.report else 0.34) else draft.title()
     return title + ("\n" + draft.words.any("copy") if dice.chance(0.05) else "")
 
 
@@ -170,12 +171,20 @@ def _report(draft: Draft, title: Part, facts: list[Pair], width: float) -> list[
         pick = draft.registrations if role == "vendor" else dice.some
         pairs += [draft.pair(key) for key in pick({"contact": 0.2, "register": 0.2, f"{role}_tax_id": 0.7})]
         sections.append((role, pairs))
+    if dice.chance(0.3):
+        receiver = [("", line) for line in (draft.customer.name, *draft.customer.address)]
+        sections.append(("ship_to", [*receiver, draft.pair("delivery_date")]))
     if dice.chance(0.25):
         sections.append(sections.pop(0))
     blocks = [title(width, LEFT)]
     for key, pairs in sections:
         body = pairs_block(draft, pairs, width, LEFT, style if key == "details" else "columns")
         blocks.append(stack([paragraph(words.label(key), draft.font.bold(), width), body], 3))
+    remarks = [draft.sentence("small_print") for _ in range(dice.randint(0, 2))]
+    if dice.chance(0.3):
+        legal = [draft.phrase(key) for key in ("director", "register")]
+        remarks += [draft.value("vendor_name"), *draft.vendor.address_lines("vendor_address"), *legal]
+    blocks.insert(dice.choice([2, len(blocks)]), paragraph(remarks, draft.font, width))
     return blocks
 
 
@@ -198,7 +207,7 @@ def heading(draft: Draft, width: float) -> tuple[list[Block], bool]:
         return stack([title(width, align), details(width, align)], 8)
 
     def logo(width: float, align: float) -> Block:
-        text = draft.vendor.name.split()[0] if dice.chance(0.7) else draft.vendor.domain
+        text = draft.vendor.name.split()[0].rstrip(",") if dice.chance(0.7) else draft.vendor.domain
         return paragraph(text, draft.font.bold().scaled(2), width, align)
 
     def halved(width: float, _: float) -> Block:
@@ -206,7 +215,7 @@ def heading(draft: Draft, width: float) -> tuple[list[Block], bool]:
         blocks = [pairs_block(draft, half, width / 2 - 12, LEFT, style) for half in halves]
         return beside((0, blocks[0]), (width / 2, blocks[1]))
 
-    if dice.chance(0.1):
+    if draft.report:
         return _report(draft, title, facts, width), False
     letter = dice.chance(float(draft.words.usual("window_letter")))
     sender = letter and dice.chance(0.55)

@@ -4,7 +4,7 @@ from pipeline.training.synthetic.draft import Draft, Sheet
 from pipeline.training.synthetic.heading import bank_keys, footer, heading, pairs_block
 from pipeline.training.synthetic.items import item_table
 from pipeline.training.synthetic.parties import invent
-from pipeline.training.synthetic.totals import tax_table, totals_block
+from pipeline.training.synthetic.totals import adjustment_table, summary_box, tax_table, totals_block
 from pipeline.training.synthetic.typeset import CENTRE, LEFT, RIGHT, Block, beside, paragraph, rule, stack, table
 
 
@@ -47,11 +47,25 @@ def _add_items(draft: Draft, flow: _Flow, width: float, gap: float) -> None:
     flow.add(rule(width))
 
 
+def _add_closing(draft: Draft, flow: _Flow, blocks: list[Block], gap: float) -> None:
+    """Right under the items, or at the foot of the page as on printed forms, or partly on a new page."""
+    dice = draft.dice
+    spare = flow.height - flow.pages[-1].height - sum(block.height + gap for block in blocks) - 1
+    first_gap = spare * dice.uniform(0.5, 1) if spare > 0 and dice.chance(0.18) else 6
+    page_break = dice.randrange(len(blocks)) if dice.chance(0.4 if draft.report else 0.03) else None
+    for i, block in enumerate(blocks):
+        if i == page_break and block.height:
+            flow.pages.append(Block())
+        flow.add(block, gap if i or not flow.pages[-1].runs else first_gap)
+
+
 def _notes(draft: Draft, width: float) -> list[Block]:
     dice = draft.dice
     payment = {"invoice": "payment_terms", "credit note": "credit_note_text", "receipt": "paid_text"}[draft.kind]
     early = 0.12 * (draft.kind == "invoice")
-    keys = dice.some({payment: 0.75, "early_payment": early, "small_print": 0.3, "thanks": 0.4}, draft.wordiness)
+    debit = 0.04 * float(draft.words.usual("uses_iban"))
+    chances = {payment: 0.75, "early_payment": early, "direct_debit": debit, "small_print": 0.45, "thanks": 0.4}
+    keys = dice.some(chances, draft.wordiness) + ["small_print"] * draft.maybe(0.15)
     blocks = [paragraph(draft.sentence(key), draft.font, width) for key in keys]
     if draft.maybe(0.4):
         keys = bank_keys(draft) + dice.some({"due_date": 0.15 * (draft.kind == "invoice"), "payment": 0.15})
@@ -66,13 +80,26 @@ def _notes(draft: Draft, width: float) -> list[Block]:
 
 def _closing(draft: Draft, width: float) -> list[Block]:
     dice = draft.dice
-    breakdown = bool(draft.sale.taxes) and dice.chance(0.55 if len(draft.sale.taxes) > 1 else 0.18)
+    breakdown = bool(draft.sale.taxes) and dice.chance(0.6 if len(draft.sale.taxes) > 1 or draft.report else 0.18)
     if dice.chance(0.25):
         left = tax_table(draft, width * 0.48) if breakdown else stack(_notes(draft, width * 0.48), 6)
         both = beside((0, left), (width * 0.53, totals_block(draft, width * 0.47, not breakdown)))
         return [both, *(_notes(draft, width) if breakdown else [])]
     sums = [totals_block(draft, width, not breakdown), tax_table(draft, width) if breakdown else Block()]
-    return [*dice.shuffled(sums), *_notes(draft, width)]
+    adjusted = [adjustment_table(draft, width)] if draft.sale.adjustments and dice.chance(0.25) else []
+    return [*adjusted, *dice.shuffled(sums), *_notes(draft, width)]
+
+
+def _payment_slip(draft: Draft, width: float) -> Block:
+    """The tear-off part that repeats the numbers and both parties."""
+    dice, words = draft.dice, draft.words
+    keys = dice.some({"customer_number": 0.7, "invoice_number": 0.9, "date": 0.4, "due_date": 0.7})
+    amount = words.label("due"), draft.formats.money(draft.sale.total, "total", symbol=True)
+    pairs = [*map(draft.pair, keys), amount, (words.label("enclosed"), "_" * 12)]
+    payee = [words.label("remit_to"), draft.value("vendor_name"), *draft.vendor.address_lines("vendor_address")]
+    right = pairs_block(draft, pairs, width / 2, RIGHT, "columns")
+    body = beside((0, paragraph(payee, draft.font, width / 2 - 10, wrap=False)), (width / 2, right))
+    return stack([rule(width), paragraph(words.any("stub"), draft.font, width, CENTRE), body], 6)
 
 
 def _prose(draft: Draft, width: float) -> list[Block]:
@@ -99,14 +126,19 @@ def full_pages(draft: Draft) -> list[Sheet]:
     foot = footer(draft, width, unsigned)
     foot_top = page_height - dice.uniform(20, 45) - foot.height
     flow = _Flow(foot_top - top - 28)
+    billed = draft.kind == "invoice"
+    if billed and dice.chance(0.6 if draft.trade == "utility" else 0.03):
+        blocks.append(summary_box(draft, width))
+    slip = billed and dice.chance(0.05)
+    draft.total_is_due |= slip
     for block in blocks:
         flow.add(block, gap * dice.uniform(0.7, 1.5) * bool(flow.pages[0].runs))
     if draft.maybe(0.3):
         flow.add(paragraph(draft.sentence("opening" if draft.kind == "invoice" else "greeting"), font, width), gap)
     if draft.kind != "other" or dice.chance(0.4):
         _add_items(draft, flow, width, gap)
-    for i, block in enumerate(_prose(draft, width) if draft.kind == "other" else _closing(draft, width)):
-        flow.add(block, gap * 0.6 if i else 6)
+    closing = _prose(draft, width) if draft.kind == "other" else _closing(draft, width)
+    _add_closing(draft, flow, closing + ([_payment_slip(draft, width)] if slip else []), gap * 0.6)
     if dice.chance(0.015):
         flow.pages.append(paragraph([draft.sentence("small_print") for _ in range(5)], font, width))
     numbered, align = len(flow.pages) > 1 or dice.chance(0.2), dice.choice([RIGHT, CENTRE])

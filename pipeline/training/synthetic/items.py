@@ -4,7 +4,20 @@ from datetime import timedelta
 
 from pipeline.training.synthetic.draft import Draft
 from pipeline.training.synthetic.parties import invent
-from pipeline.training.synthetic.typeset import CENTRE, LEFT, RIGHT, Block, Column, mark, row, rule, stack
+from pipeline.training.synthetic.typeset import (
+    CENTRE,
+    LEFT,
+    RIGHT,
+    Block,
+    Column,
+    Font,
+    mark,
+    paragraph,
+    row,
+    rule,
+    stack,
+    table,
+)
 
 
 def _column_keys(draft: Draft) -> list[str]:
@@ -33,12 +46,16 @@ def _cells(draft: Draft, keys: list[str]) -> list[list[str]]:
     symbols = draft.symbols and dice.chance(0.6)
     position = dice.choice(["{}", "{}", "{}.", "{:02}", "{}0", "{:03}"])
     code, percent = words.any("code_format"), dice.chance(0.8)
-    unit_after, notes, extra = "unit" not in keys and dice.chance(0.18), draft.maybe(0.2), 2 * dice.chance(0.05)
+    unit_after, notes, extra = (
+        "unit" not in keys and dice.chance(0.18),
+        draft.maybe(0.5 if draft.report else 0.18),
+        2 * dice.chance(0.3 if draft.report else 0.04),
+    )
     rows = []
     for i, item in enumerate(draft.sale.items):
         unit = dice.favour(words.options["units"])
         tax = formats.rounded(item.amount * item.rate / 100)
-        note = "\n" + invent(words, "item_note") if notes and dice.chance(0.7) else ""
+        note = "".join("\n" + invent(words, "item_note") for _ in range(dice.favour([1, 0, 2]) * notes))
         cells = {
             "position": position.format(i + 1),
             "code": dice.fill(code),
@@ -57,15 +74,20 @@ def _cells(draft: Draft, keys: list[str]) -> list[list[str]]:
     return rows
 
 
-def item_table(draft: Draft, width: float) -> tuple[Block, list[Block]]:
-    """The header row, which a new page repeats, and one block for each item."""
+def _captions(draft: Draft, keys: list[str]) -> list[str]:
     dice, words = draft.dice, draft.words
-    keys = _column_keys(draft)
-    rows = _cells(draft, keys)
     captions = [words.caption("item_net" if key == "amount" and "item_gross" in keys else key) for key in keys]
     if dice.chance(0.1 if draft.symbols else 0.45):
         suffix = dice.choice([" {}", " ({})", " in {}", " [{}]"]).format(mark("currency", draft.formats.symbol))
         captions = [c + suffix * (key in ("unit_price", "amount")) for c, key in zip(captions, keys, strict=True)]
+    return captions
+
+
+def _columns(
+    draft: Draft, keys: list[str], captions: list[str], rows: list[list[str]], width: float
+) -> tuple[list[Column], Font]:
+    """The description takes what the other columns leave. The font shrinks if they would leave too little."""
+    dice = draft.dice
     font, gap, main = draft.font, dice.uniform(6, 24), keys.index("description")
     widths = [
         max(*(font.bold().width(word) for word in [c, *c.split()][len(c) > 12 :]), *(font.width(r[i]) for r in rows))
@@ -84,8 +106,27 @@ def item_table(draft: Draft, width: float) -> tuple[Block, list[Block]]:
         align = LEFT if key in ("position", "code", "item_date", "description", "unit") else numbers
         columns.append(Column(x, size, align, wrap=True))
         x += size + gap
+    return columns, font
+
+
+def item_table(draft: Draft, width: float) -> tuple[Block, list[Block]]:
+    """The header row, which a new page repeats, and one block for each item."""
+    dice = draft.dice
+    keys = _column_keys(draft)
+    rows, captions, main = _cells(draft, keys), _captions(draft, keys), keys.index("description")
+    if draft.report and len(rows) < 4 and dice.chance(0.2):
+        lists = [[(c + draft.words.colon, cell) for c, cell in zip(captions, cells, strict=True)] for cells in rows]
+        return rule(width), [
+            stack([table(pairs, [LEFT, LEFT], draft.font, width, 25, place=LEFT), Block(8)]) for pairs in lists
+        ]
+    columns, font = _columns(draft, keys, captions, rows, width)
     header = row(captions, columns, font.bold())
     if dice.chance(0.5):
         header.shades.append((-3, -3, width + 3, header.height))
     padding = Block(dice.choice([0.1, 2, 4, 9]))
-    return stack([header, rule(width)]), [stack([row(cells, columns, font), padding]) for cells in rows]
+    blocks = [stack([row(cells, columns, font), padding]) for cells in rows]
+    if dice.chance(0.12):
+        for i in sorted({0, dice.randrange(len(blocks))}):
+            section = paragraph(draft.sentence("section"), font.bold(), width - columns[main].x)
+            blocks[i] = stack([Block().put(section, dice.choice([0, columns[main].x])), blocks[i]], 2)
+    return stack([header if len(keys) > 3 or dice.chance(0.7) else Block(), rule(width)]), blocks

@@ -2,7 +2,7 @@
 
 from pipeline.training.synthetic.draft import Draft, Pair
 from pipeline.training.synthetic.heading import pairs_block
-from pipeline.training.synthetic.typeset import LEFT, RIGHT, Block, mark, table
+from pipeline.training.synthetic.typeset import LEFT, RIGHT, Block, Font, mark, paragraph, stack, table
 
 
 def _tax_pairs(draft: Draft, grouped: bool) -> list[Pair]:
@@ -35,8 +35,10 @@ def sum_pairs(draft: Draft, grouped: bool, total_paths: str = "total") -> tuple[
         pairs.append((words.label("line_sum"), formats.money(sale.lines, symbol=symbols)))
         draft.ambiguous.add("subtotal")
     for key, amount in sale.adjustments:
-        pairs.append((words.label(key), formats.money(amount if dice.chance(0.8) else abs(amount), symbol=symbols)))
-    if not draft.till and not sale.adjustments and not sale.inclusive and dice.chance(0.12):
+        share = f" {formats.rate(abs(round(amount * 100 / sale.lines, 0)))}" if dice.chance(0.3) else ""
+        caption = words.caption(key) + share + words.colon
+        pairs.append((caption, formats.money(amount if dice.chance(0.8) else abs(amount), symbol=symbols)))
+    if not draft.till and not sale.adjustments and not sale.inclusive and dice.chance(0.6 if draft.report else 0.08):
         pairs.append((words.label("line_sum"), net))
         zeros = dice.some({"surcharge": 0.6, "discount": 0.7, "shipping": 0.3})
         pairs += [(words.label(key), formats.money(sale.net * 0, symbol=symbols)) for key in zeros]
@@ -46,6 +48,8 @@ def sum_pairs(draft: Draft, grouped: bool, total_paths: str = "total") -> tuple[
     if sale.taxes and (grouped or not sale.inclusive or dice.chance(0.3)):
         breakdown += _tax_pairs(draft, grouped)
     caption = draft.label("total")
+    if caption.rstrip(" :").casefold() in (due.casefold() for due in words.options["due"]):
+        draft.total_is_due = True
     if not symbols and dice.chance(0.4):
         unit = dice.choice(["{}", "{}", "({})"]).format(mark("currency", formats.symbol))
         caption = f"{caption.rstrip(' :')} {unit}{words.colon}"
@@ -58,7 +62,7 @@ def sum_pairs(draft: Draft, grouped: bool, total_paths: str = "total") -> tuple[
 def _balance_pairs(draft: Draft) -> list[Pair]:
     """What follows the total: payments made, and what is left."""
     dice, words, formats, total = draft.dice, draft.words, draft.formats, draft.sale.total
-    if not dice.chance(0.7 if draft.kind == "receipt" else 0.25):
+    if not dice.chance(0.7 if draft.kind == "receipt" or draft.report else 0.22):
         return []
     share = 100 if draft.kind == "receipt" else 0 if draft.total_is_due else dice.choice([0, 0, 100, 50, 30, 17])
     paid = formats.rounded(total * share / 100)
@@ -81,7 +85,7 @@ def totals_block(draft: Draft, width: float, grouped: bool) -> Block:
         rows = [(c, "" if "currency" in c + v else mark("currency", draft.formats.symbol), v) for c, v in pairs]
         aligns.insert(1, RIGHT)
     place = dice.choices([RIGHT, None, LEFT], [82, 13, 5])[0]
-    roomy = type(font)(font.name, font.size, font.leading + dice.choice([0, 0.2, 0.6]))
+    roomy = Font(font.name, font.size, font.leading + dice.choice([0, 0.2, 0.6]))
     return table(rows, aligns, roomy, width, dice.uniform(12, 90) / (len(aligns) - 1), place=place, bold_row=total_row)
 
 
@@ -92,7 +96,7 @@ def tax_table(draft: Draft, width: float) -> Block:
     keys = keys + ["gross"] * dice.chance(0.4)
     symbols, percent = draft.symbols and not draft.till and dice.chance(0.5), dice.chance(0.8)
     prefix = dice.choice(["", "", "", words.usual("vat") + " ", "{} ", "{}=", "S "])
-    single, summed = len(sale.taxes) == 1, dice.chance(0.4)
+    single, summed = len(sale.taxes) == 1, dice.chance(0.4 if keys[0] == "rate" else 0.2)
     rows = [[words.caption(f"tax_{key}") for key in keys]]
     for i, tax in enumerate(sale.taxes):
         cells = {
@@ -115,3 +119,27 @@ def tax_table(draft: Draft, width: float) -> Block:
     aligns = [dice.choice([LEFT, RIGHT])] + [RIGHT] * (len(rows[0]) - 1)
     place = dice.choice([None, LEFT, RIGHT])
     return table(rows, aligns, draft.font.scaled(0.92), width, dice.uniform(10, 35), place=place, bold_row=0)
+
+
+def adjustment_table(draft: Draft, width: float) -> Block:
+    """The allowances and charges in a table of their own, which looks much like items or taxes and is neither."""
+    words, formats, sale = draft.words, draft.formats, draft.sale
+    rows = [[words.caption(key) for key in ("reason", "item_rate", "basis", "amount")]]
+    for key, amount in sale.adjustments:
+        rows.append([words.caption(key), formats.rate(sale.items[0].rate), *map(formats.money, (sale.lines, amount))])
+    body = table(rows, [LEFT, RIGHT, RIGHT, RIGHT], draft.font, width, 20, bold_row=0)
+    return stack([paragraph(words.label("adjustments"), draft.font.bold(), width), body], 3)
+
+
+def summary_box(draft: Draft, width: float) -> Block:
+    """The sums ahead of the items, as bills have them, at times after the last bill and its payment."""
+    dice, words, formats, total = draft.dice, draft.words, draft.formats, draft.sale.total
+    draft.total_is_due = True
+    pairs = []
+    if dice.chance(0.5):
+        last = formats.rounded(total * dice.randint(60, 140) / 100)
+        balance = {"previous_balance": last, "paid": -last}
+        pairs += [(words.label(key), formats.money(amount, symbol=draft.symbols)) for key, amount in balance.items()]
+    pairs.append((words.label(dice.choice(["total", "due"])), formats.money(total, "total", symbol=True)))
+    pairs += [draft.pair("due_date")] * dice.chance(0.7)
+    return pairs_block(draft, pairs, width, dice.choice([LEFT, RIGHT]), dice.choice(["columns", "across"]))
