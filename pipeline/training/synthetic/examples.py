@@ -17,14 +17,15 @@ class Example(NamedTuple):
     language: str
     pages: int
     first_seed: int
+    """Where the search for a suitable document starts."""
 
 
 EXAMPLES = [
-    Example("invoice-en.pdf", "invoice", "en", 1, 0),
-    Example("invoice-de-two-pages.pdf", "invoice", "de", 2, 0),
-    Example("invoice-fr.png", "invoice", "fr", 1, 0),
-    Example("invoice-es.tiff", "invoice", "es", 1, 0),
-    Example("receipt-en.jpg", "receipt", "en", 1, 0),
+    Example("invoice-en.pdf", "invoice", "en", 1, 708),
+    Example("invoice-de-two-pages.pdf", "invoice", "de", 2, 2631),
+    Example("invoice-fr.png", "invoice", "fr", 1, 354),
+    Example("invoice-es.tiff", "invoice", "es", 1, 5034),
+    Example("receipt-en.jpg", "receipt", "en", 1, 895),
 ]
 _SEED_OFFSET = 10**9
 """Far above the seeds that training uses, so the bundled model has not seen these documents."""

@@ -31,8 +31,8 @@ class Formats:
     def number(self, value: Decimal, decimals: int) -> str:
         """With at least this many decimals, and more if the value has them."""
         decimals = max(decimals, -int(value.normalize().as_tuple().exponent))
-        thousands, point = self._separators
-        text = f"{abs(value):,.{decimals}f}".translate({44: thousands.strip("_"), 46: point})
+        thousands, point = self._separators[0], self._separators[1]
+        text = f"{abs(value):,.{decimals}f}".translate({ord(","): thousands.strip("_"), ord("."): point})
         return self._minus.format(text) if value < 0 else text
 
     def money(self, value: Decimal, paths: str = "", symbol: bool = False, extra_decimals: int = 0) -> str:

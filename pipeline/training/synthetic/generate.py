@@ -32,7 +32,7 @@ class Sample:
     """The typeset pages, for rendering."""
 
 
-def _occurrences(pages: list[list[Printed]]) -> dict[str, list[tuple[str, Place]]]:
+def _occurrences(pages: list[list[Printed]], currency_code: str) -> dict[str, list[tuple[str, Place]]]:
     """Each path's printings, with the lines of one value joined."""
     found: dict[str, list[tuple[str, Place]]] = defaultdict(list)
     for page, stretches in enumerate(pages):
@@ -42,9 +42,8 @@ def _occurrences(pages: list[list[Printed]]) -> dict[str, list[tuple[str, Place]
                 text = f"{before} {text}"
                 box = (min(first[0], box[0]), first[1], max(first[2], box[2]), box[3])
             found[path.lstrip("+")].append((text, (page, box)))
-    if any(text.isalpha() and len(text) == 3 for text, _ in found.get("currency", [])):
-        # A code says more than the symbol beside it.
-        found["currency"] = [(text, place) for text, place in found["currency"] if text.isalpha() and len(text) == 3]
+    if codes := [printing for printing in found.get("currency", []) if printing[0] == currency_code]:
+        found["currency"] = codes  # A code says more than the symbol beside it.
     return dict(found)
 
 
@@ -69,7 +68,7 @@ def generate(seed: int, noise: bool = True) -> Sample:
     sheets = till_receipt(draft) if draft.till else full_pages(draft)
     reader = Reader(Dice(f"reader {seed}"), draft.words, noise)
     pages, printed = zip(*(reader.read(sheet) for sheet in sheets), strict=True)
-    found = {} if draft.kind == "other" else _occurrences(list(printed))
+    found = {} if draft.kind == "other" else _occurrences(list(printed), draft.formats.code)
     # Of an address printed twice, the shorter has no separators between its parts.
     texts = {path: min((text for text, _ in printings), key=len) for path, printings in found.items()}
     names = [field.name for field in FIELDS if not field.group]

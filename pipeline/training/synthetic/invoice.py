@@ -1,9 +1,10 @@
 """Full-page documents: invoices, credit notes, and the letters and forms that are neither."""
 
 from pipeline.training.synthetic.draft import Draft, Sheet
-from pipeline.training.synthetic.heading import bank_keys, footer, heading, pairs_block
+from pipeline.training.synthetic.heading import heading
 from pipeline.training.synthetic.items import item_table
 from pipeline.training.synthetic.parties import invent
+from pipeline.training.synthetic.stationery import bank_keys, footer, pairs_block
 from pipeline.training.synthetic.totals import adjustment_table, summary_box, tax_table, totals_block
 from pipeline.training.synthetic.typeset import CENTRE, LEFT, RIGHT, Block, beside, paragraph, rule, stack, table
 

@@ -3,8 +3,8 @@
 from decimal import ROUND_CEILING, Decimal
 
 from pipeline.training.synthetic.draft import Draft, Pair, Sheet
-from pipeline.training.synthetic.heading import contact_lines
 from pipeline.training.synthetic.parties import invent
+from pipeline.training.synthetic.stationery import contact_lines
 from pipeline.training.synthetic.totals import sum_pairs, tax_table
 from pipeline.training.synthetic.typeset import CENTRE, LEFT, RIGHT, Block, Column, mark, paragraph, row, stack, table
 
@@ -37,7 +37,7 @@ def _facts(draft: Draft, width: float) -> Block:
 def _items(draft: Draft, width: float) -> Block:
     dice, words, formats, font = draft.dice, draft.words, draft.formats, draft.font
     style = dice.choice(["columns", "count first", "product below", "product above", "two lines"])
-    case, times = dice.choice([str, str.upper]), dice.choice([" x ", " X ", " @ ", " * ", "x "])
+    capitals, times = dice.choice([False, True]), dice.choice([" x ", " X ", " @ ", " * ", "x "])
     coded, symbols, count = dice.chance(0.4), draft.symbols and dice.chance(0.6), dice.choice(["", "", "x", " x"])
     shares = {
         "columns": [0.44, 0.13, 0.2, 0.23],
@@ -57,7 +57,7 @@ def _items(draft: Draft, width: float) -> Block:
     blocks = [row(captions, columns, font)] * dice.chance(0.8 if len(keys) == 4 else 0.25)
     letters = dict(zip((tax.rate for tax in draft.sale.taxes), words.any("tax_codes").split(), strict=False))
     for i, item in enumerate(draft.sale.items):
-        name = mark(f"items.{i}.description", case(item.description))
+        name = mark(f"items.{i}.description", item.description.upper() if capitals else item.description)
         quantity = mark(f"items.{i}.quantity", str(item.quantity))
         price = formats.money(item.price, f"items.{i}.unit_price")
         amount = formats.money(item.amount, f"items.{i}.amount", symbols) + f" {letters.get(item.rate, '')}" * coded

@@ -1,7 +1,7 @@
 """The sums under the items, and the tax breakdown."""
 
 from pipeline.training.synthetic.draft import Draft, Pair
-from pipeline.training.synthetic.heading import pairs_block
+from pipeline.training.synthetic.stationery import pairs_block
 from pipeline.training.synthetic.typeset import LEFT, RIGHT, Block, Font, mark, paragraph, stack, table
 
 

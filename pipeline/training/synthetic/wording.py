@@ -8,12 +8,13 @@ import random
 import re
 import string
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from importlib.resources import files
 from typing import Any, TypeVar
 
 T = TypeVar("T")
+_CASES: list[Callable[[str], str]] = [str, str.upper, string.capwords, str.lower]
 _WILDCARDS = {"#": string.digits, "%": string.digits[1:], "?": string.ascii_uppercase}
 
 
@@ -67,7 +68,7 @@ class Wording:
         self.options = regions()[region]
         self.language = self.options["language"][0]
         self._kept: dict[str, str] = {}
-        self._case = dice.choices([str, str.upper, string.capwords, str.lower], [70, 18, 10, 2])[0]
+        self._case = dice.choices(_CASES, [70, 18, 10, 2])[0]
         self._second = None
         if dice.chance(0.05):
             self._second = language_wordings(dice.choice(["de", "fr", "nl", "es"]) if self.language == "en" else "en")
