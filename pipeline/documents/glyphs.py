@@ -14,7 +14,7 @@ from pipeline.documents.pdf import PdfPage
 
 _GARBLED_CATEGORIES = {"Cc", "Co", "Cn", "Cs"}
 _GARBLED_SHARE = 0.3
-_MISSHAPEN_SHARE = 0.25
+_MISSHAPEN_SHARE = 0.15
 _FEWEST_FAULTS = 3
 """Of a font's distinct characters. Fewer are bullets and ticks."""
 
@@ -68,6 +68,8 @@ def is_sound(font: dict[str, Shape]) -> bool:
     garbled = sum(map(_is_garbled, font))
     if garbled >= max(_FEWEST_FAULTS, _GARBLED_SHARE * len(font)):
         return False
+    if any(_is_blank(shape) for character, shape in font.items() if "!" <= character <= "~"):
+        return False  # The space has taken another character's code.
     if not 0.4 < max(shape.rise for shape in font.values()) < 1.2:  # Bitmap fonts have ems of their own.
         return True
     misshapen = sum(_is_misshapen(character, shape) for character, shape in font.items())
@@ -78,7 +80,16 @@ def _is_garbled(character: str) -> bool:
     return character == "\ufffd" or unicodedata.category(character) in _GARBLED_CATEGORIES
 
 
+def _is_blank(shape: Shape) -> bool:
+    """PDFium gives a character with no ink a box of exactly one em, standing on the baseline."""
+    return abs(shape.rise - 1) < 1e-4 and abs(shape.sink) < 1e-4
+
+
 def _is_misshapen(character: str, shape: Shape) -> bool:
+    if character in "-=+:;":
+        return shape.rise > 0.7
+    if character in "Iilft/":
+        return shape.rise < 0.5 or shape.width > 0.62
     if character in ".,":
         return shape.rise > 0.35
     if character in "gpqy":

@@ -22,6 +22,7 @@ from pipeline.ocr.text import Line, Page
 _GRID = 200
 """Cells along the page's longer side, in which neighbouring drawings are gathered into patches."""
 _MOST_PATCHES = 8
+_REMEMBERED = 128
 _FEWEST_MARKS = 4
 """A patch with fewer marks is a symbol or a rule, not a word."""
 
@@ -36,7 +37,7 @@ class _Part:
 
 
 class PdfPageReader:
-    """Reads the pages of one document. A logo that is on all of them is read once."""
+    """Remembers the pictures that it read lately, so a logo that is on many pages is read once."""
 
     def __init__(self, scan: Callable[[Grey], Page]) -> None:
         self._scan = scan
@@ -63,9 +64,9 @@ class PdfPageReader:
         if ink is None or ink.marks < _FEWEST_MARKS:
             return None
         key = hashlib.sha256(image.tobytes()).digest(), width
-        if key not in self._scanned:
-            self._scanned[key] = self._scan(image)
-        scanned = self._scanned[key]
+        scanned = self._scanned[key] = self._scanned.pop(key, None) or self._scan(image)
+        if len(self._scanned) > _REMEMBERED:
+            del self._scanned[next(iter(self._scanned))]
         assert scanned.to_display is not None
         return _Part(scanned.lines, to_page @ np.reshape([*scanned.to_display, 0, 0, 1], (3, 3)))
 

@@ -8,6 +8,7 @@ from pipeline.errors import DocumentError
 from pipeline.ocr.text import DocumentText
 
 if TYPE_CHECKING:
+    from pipeline.ocr.pdf_page import PdfPageReader
     from pipeline.ocr.scan import Scanner
 
 READER_VERSION = "ppocrv6-small-1"
@@ -25,22 +26,26 @@ class Reader:
         if not data:
             raise DocumentError("empty", "The file is empty.")
         refuse_above(MAX_BYTES, len(data), "bytes")
+        import cv2
+
+        cv2.setNumThreads(self._threads)
         if b"%PDF-" in data[:1024]:  # Viewers accept this much in front of the header.
             from pipeline.documents.pdf import open_pdf
-            from pipeline.ocr.pdf_page import PdfPageReader
 
-            read_page = PdfPageReader(lambda image: self._scanner(image))
             with open_pdf(data) as pages:
-                return DocumentText(tuple(map(read_page, pages)))
+                return DocumentText(tuple(map(self._pdf_page_reader, pages)))
         from pipeline.documents.images import image_pages
 
         return DocumentText(tuple(self._scanner(image) for image in image_pages(data)))
 
     @cached_property
-    def _scanner(self) -> "Scanner":
-        import cv2
+    def _pdf_page_reader(self) -> "PdfPageReader":
+        from pipeline.ocr.pdf_page import PdfPageReader
 
+        return PdfPageReader(lambda image: self._scanner(image))
+
+    @cached_property
+    def _scanner(self) -> "Scanner":
         from pipeline.ocr.scan import Scanner
 
-        cv2.setNumThreads(self._threads)
         return Scanner(self._threads)

@@ -15,7 +15,7 @@ _HEIGHT = 48
 _FRAME = 8
 """Pixels of input per output frame."""
 _WIDEST = 3200
-_SPACE = 0.25
+_SPACE = 0.03
 """The network under-rates spaces in small print: this much probability between two characters makes one."""
 
 
