@@ -48,16 +48,18 @@ def _json_row(record: Any, number: int, name: Namer) -> Row:
     if not isinstance(fields, dict):
         raise ValueError("its fields are not a JSON object")
     outer = {key: value for key, value in record.items() if column_name(key) not in _NOT_FIELDS}
-    if len(outer) < len(record):  # Beside `fields`, other keys are the user's own notes.
-        outer = {key: value for key, value in outer.items() if name(key) in ("document", "pages", "format_version")}
     row = Row(number, {}, whole_groups=True)
-    for key, value in _flat(fields | outer):
+    for key, value in outer.items():
+        if name(key) in ("document", "pages", "format_version"):
+            _put(row.about, name(key), ",".join(map(str, value)) if isinstance(value, list) else value)
+    # Beside `fields`, other keys are the user's own notes.
+    if "fields" not in map(column_name, record):
+        fields = {key: value for key, value in outer.items() if name(key) not in row.about}
+    for key, value in _flat(fields):
         if not (column := name(key)):
             continue
         if not isinstance(value, list):
             _put(row.cells, column, value)
-        elif column == "pages" and value:
-            row.cells[column] = ",".join(map(str, value))
         elif column != "pairs":
             row.groups[column] = [cells for item in value if (cells := _json_item(key, item, name))]
     return row

@@ -26,6 +26,8 @@ class Row:
     cells: Cells
     """Blank cells are left out."""
     groups: dict[str, list[Cells]] = field(default_factory=dict)
+    about: Cells = field(default_factory=dict)
+    """Document, pages and format version, where JSON keeps them apart from the fields. Otherwise they are cells."""
     whole_groups: bool = False
     """Whether it lists all of a document's line items, as JSON does, and not just one."""
 

@@ -15,6 +15,7 @@ from zipfile import BadZipFile
 
 from pipeline.errors import TcpnError
 from pipeline.fields.amounts import amount_readings
+from pipeline.fields.currencies import currency_readings
 from pipeline.fields.dates import date_readings
 from pipeline.fields.label_rows import PLACEHOLDER, Namer, PlainNumber, Row, plain_number, tidy
 
@@ -136,10 +137,15 @@ def _rows(grid: Grid, location: str, name: Namer) -> Iterator[Row]:
                 f"Row {number} of {location} has more cells than the header: "
                 "name every column, and quote values that hold the separator."
             )
-        if cells == header or _is_sum(cells, columns, is_last=number == last):
+        is_units = number == start + 2 and all(map(_is_unit, cells))
+        if cells == header or is_units or _is_sum(cells, columns, is_last=number == last):
             continue
         given = ((c, cell) for c, cell in zip(columns, cells, strict=False) if c and not PLACEHOLDER.fullmatch(cell))
         yield Row(number, {column: _restore(cell, column, f"Row {number} of {location}") for column, cell in given})
+
+
+def _is_unit(cell: str) -> bool:
+    return bool(PLACEHOLDER.fullmatch(cell) or currency_readings(cell) or re.fullmatch(r"%|[(\[]\D*[)\]]", cell))
 
 
 def _is_sum(cells: list[str], columns: list[str], is_last: bool) -> bool:

@@ -105,11 +105,12 @@ def _rows(data: bytes, location: str, name: Namer) -> Iterator[Row]:
 
 def _label(row: Row, location: str) -> Label:
     cells = dict(row.cells)
-    if (version := cells.pop("format_version", None)) is not None:
+    about = row.about or cells
+    if (version := about.pop("format_version", None)) is not None:
         if not re.fullmatch(r"\d{1,9}", version):
             raise TcpnError(f"Row {row.number} of {location} has format_version {version!r}: give 1, or leave it out.")
         check_version(int(version), location)
-    document, pages = cells.pop("document", None), cells.pop("pages", None)
+    document, pages = about.pop("document", None), about.pop("pages", None)
     label = Label(document and document_name(document), {}, row.groups, _pages(pages, row, location), row.number)
     for column, text in cells.items():
         group, _, name = column.rpartition(".")

@@ -10,7 +10,10 @@ from babel.numbers import get_decimal_symbol, get_territory_currencies
 from pipeline.fields.currencies import currency_readings, find_currencies, home_territories
 from pipeline.fields.schema import DateOrder
 
-_STATES = "A[KLRZ]|C[AOT]|DC|DE(?= 19)|FL|GA|HI|I[ADLN]|K[SY]|LA|M[ADEINOST]|N[CDEHJMVY]|O[HKR]|PA|RI|S[CD]|T[NX]|UT|V[AT]|W[AIVY]"
+_STATES = (
+    "A[KLRZ]|C[AOT]|DC|DE(?= 19)|FL|GA|HI|I[ADLN]|K[SY]|LA|M[ADEINOST]|"
+    "N[CDEHJMVY]|O[HKR]|PA|RI|S[CD]|T[NX]|UT|V[AT]|W[AIVY]"
+)
 _ADDRESSES = {
     "US": re.compile(rf"[A-Za-z](?:, ?(?:{_STATES}) {{0,2}}\d{{5}}|[a-z] (?:{_STATES}) \d{{5}}$)(?!\d)", re.MULTILINE),
     "GB": re.compile(r"\b[A-Z]{1,2}\d[A-Z\d]? \d[ABD-HJLNP-UW-Z]{2}$(?<!\d[GMT]B)(?<!\d(?:PL|EA|LB|FT))", re.MULTILINE),
@@ -74,9 +77,13 @@ def named_currencies(lines: Sequence[str]) -> set[str]:
             mark = line[start:end]
             if mark.lower() in _NOT_ONLY_MARKS or _NOT_ONLY_CURRENCIES.fullmatch(mark):
                 continue
-            is_money = mark in ("USD", "EUR", "GBP") or _PRICE_BESIDE.search(line, max(start - 9, 0), end + 12)
-            is_money = is_money or (not mark.isalpha() and _SYMBOL_IN_USE.search(line, max(start - 2, 0), end + 2))
-            if len(codes := currency_readings(mark)) == 1 and (is_money or f"({mark})" in line):
+            is_money = (
+                mark in ("USD", "EUR", "GBP")
+                or line[start - 1 : end + 1] == f"({mark})"
+                or _PRICE_BESIDE.search(line, max(start - 9, 0), end + 12)
+                or (not mark.isalpha() and _SYMBOL_IN_USE.search(line, max(start - 2, 0), end + 2))
+            )
+            if is_money and len(codes := currency_readings(mark)) == 1:
                 found |= codes
     return found
 

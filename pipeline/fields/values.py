@@ -23,6 +23,7 @@ _AMOUNT_NAME = re.compile(
 )
 _DATE_NAME = re.compile(r"dat[eu]|fecha|day|日期")
 _SHORT_COUNT = 2
+_LONG_CODE = 9
 
 
 def find(type: FieldType, text: str) -> list[tuple[int, int]]:
@@ -80,7 +81,7 @@ def infer_type(name: str, values: Sequence[str]) -> FieldType:
     """The type of a label column. Its cells decide; its name only where bare digits could be several things."""
     cells = [cell for value in values if text_key(cell := value.strip()) or currency_readings(cell)]
     words = re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", " ", name).lower()
-    named_identifier = bool(_IDENTIFIER_NAME.search(words)) and not re.search(r"\b(?:number|no) of\b", words)
+    named_identifier = bool(_IDENTIFIER_NAME.search(words)) and not re.search(r"\b(?:of|name)\b", words)
     if not cells:
         return FieldType.IDENTIFIER if named_identifier else FieldType.TEXT
 
@@ -96,7 +97,9 @@ def infer_type(name: str, values: Sequence[str]) -> FieldType:
         return FieldType.CURRENCY
     if most([readings(FieldType.AMOUNT, cell) for cell in cells]):
         return FieldType.AMOUNT if _are_amounts(cells, words, named_identifier) else FieldType.IDENTIFIER
-    is_code = [re.search(r"\d", cell) and (" " not in cell or not re.search(r"[^\W\d_]{4}", cell)) for cell in cells]
+    is_code = [
+        re.search(r"\d\D*\d|\d$", cell) and (" " not in cell or not re.search(r"[^\W\d_]{4}", cell)) for cell in cells
+    ]
     is_short = most([len(cell) <= 42 for cell in cells])
     return FieldType.IDENTIFIER if is_short and (named_identifier or most(is_code)) else FieldType.TEXT
 
@@ -104,6 +107,8 @@ def infer_type(name: str, values: Sequence[str]) -> FieldType:
 def _are_amounts(cells: list[str], words: str, named_identifier: bool) -> bool:
     """Tells sums and counts from numbers that name something."""
     if sum(bool(re.match(r"0\d", cell)) for cell in cells) > len(cells) / 20:
+        return False
+    if all(cell.isdigit() and len(cell) == len(cells[0]) >= _LONG_CODE for cell in cells):
         return False
     with_decimals = sum(bool(re.search(r"[.,]\d\d?(?!\d)", cell)) for cell in cells) / len(cells)
     if named_identifier:

@@ -163,5 +163,10 @@ def test_bad_settings_name_the_cause(save, toml, message):
 
 @pytest.mark.parametrize("key", ["document", "number"])
 def test_spreadsheet_leftovers(save, key):
-    [label] = read_labels(save(f"{key},due date,total,code\na,43459,1.2345E+03,43459\nTotal,,1234.5,\n"))
+    [label] = read_labels(save(f"{key},due date,total,code\n,,EUR,(text)\na,43459,1.2345E+03,43459\nTotal,,1234.5,\n"))
     assert label.fields.items() >= {"due_date": "2018-12-25", "total": "1234.5", "code": "43459"}.items()
+
+
+def test_a_json_field_may_share_a_name_with_the_labels_own_keys(save):
+    [label] = read_labels(save('{"document": "a", "fields": {"pages": 3, "document": "Invoice"}}'))
+    assert (label.document, label.pages, label.fields) == ("a", None, {"pages": "3", "document": "Invoice"})

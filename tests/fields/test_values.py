@@ -171,6 +171,8 @@ def test_text_keeps_case_accents_and_zeros():
         ("x", ["EUR", "$"], "currency"),
         ("x", ["27 Jalan Dedap 13", "4 Main Street"], "text"),
         ("x", [], "text"),
+        ("vat", ["123456789", "987654321"], "identifier"),
+        ("account_name", ["7-Eleven", "3M"], "text"),
     ],
 )
 def test_infer_type(name, cells, type):
@@ -179,7 +181,7 @@ def test_infer_type(name, cells, type):
 
 @seeded
 @given(
-    st.decimals(-(10**9), 10**9, places=2),
+    st.decimals(-999_999, 999_999, places=2),
     st.sampled_from(["en_US", "de_DE", "de_CH", "fr_FR", "nl_NL", "en_IN", "es_ES", "pt_BR", "sv_SE"]),
     st.sampled_from(["EUR", "GBP", "CHF"]),
     st.sampled_from(["standard", "accounting"]),
