@@ -68,21 +68,16 @@ def is_sound(font: dict[str, Shape]) -> bool:
     garbled = sum(map(_is_garbled, font))
     if garbled >= max(_FEWEST_FAULTS, _GARBLED_SHARE * len(font)):
         return False
-    if any(_is_blank(shape) for character, shape in font.items() if "!" <= character <= "~"):
-        return False  # The space has taken another character's code.
     if not 0.4 < max(shape.rise for shape in font.values()) < 1.2:  # Bitmap fonts have ems of their own.
         return True
+    if any(shape.rise + shape.sink < 0.005 for character, shape in font.items() if "!" <= character <= "~"):
+        return False  # No ink: the space has taken another character's code.
     misshapen = sum(_is_misshapen(character, shape) for character, shape in font.items())
     return garbled + misshapen < max(_FEWEST_FAULTS, _MISSHAPEN_SHARE * len(font))
 
 
 def _is_garbled(character: str) -> bool:
     return character == "\ufffd" or unicodedata.category(character) in _GARBLED_CATEGORIES
-
-
-def _is_blank(shape: Shape) -> bool:
-    """PDFium gives a character with no ink a box of exactly one em, standing on the baseline."""
-    return abs(shape.rise - 1) < 1e-4 and abs(shape.sink) < 1e-4
 
 
 def _is_misshapen(character: str, shape: Shape) -> bool:

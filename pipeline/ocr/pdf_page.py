@@ -64,7 +64,7 @@ class PdfPageReader:
         if ink is None or ink.marks < _FEWEST_MARKS:
             return None
         key = hashlib.sha256(image.tobytes()).digest(), width
-        scanned = self._scanned[key] = self._scanned.pop(key, None) or self._scan(image)
+        scanned = self._scanned[key] = self._scanned.pop(key) if key in self._scanned else self._scan(image)
         if len(self._scanned) > _REMEMBERED:
             del self._scanned[next(iter(self._scanned))]
         assert scanned.to_display is not None

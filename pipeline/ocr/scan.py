@@ -21,6 +21,8 @@ _SURE, _DOUBTFUL, _NOISE = 0.95, 0.9, 0.5
 _PITCH, _TIGHTEST_PITCH = 0.32, 0.25
 """Distance between characters in line heights: what print is squeezed to, and where characters begin to drop out."""
 _STRONGEST_SQUEEZE = 0.65
+_FEWEST_CHARACTERS = 2.5
+"""A picture in which no more than this can be read has shapes that resemble characters, not text."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +55,8 @@ class Scanner:
         level, width, height = geometry.upright_frame(view.image.shape[1], view.image.shape[0], view.skew)
         readings = self._read_all(view, sample)
         lines = [_line(region, reading, level) for region, reading in readings.items() if reading.confidence >= _NOISE]
+        if sum(map(_evidence, readings.values())) < _FEWEST_CHARACTERS:
+            lines = []
         to_display = geometry.scale(1 / image.shape[1], 1 / image.shape[0]) @ np.linalg.inv(level @ view.from_display)
         return Page(width, height, in_reading_order(lines), geometry.as_affine(to_display))
 

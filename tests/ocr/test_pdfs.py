@@ -135,12 +135,13 @@ def test_a_letterhead_that_is_a_picture_inside_a_form(reader):
     assert origins(page) == ["ocr"] + ["pdf"] * 6
 
 
-def test_filled_form_fields(reader):
+@pytest.mark.parametrize("appearance", [b"/AP ", b"/No "], ids=["drawn", "value only"])
+def test_filled_form_fields(reader, appearance):
     def draw(canvas):
         type_receipt(canvas, [*RECEIPT[:3], ("Total due",)])
         canvas.acroForm.textfield(name="total", value="19.80", x=230, y=93, width=60, height=18, borderWidth=0)
 
-    assert texts(read(reader, pdf(draw))) == cells()
+    assert texts(read(reader, pdf(draw).replace(b"/AP ", appearance))) == cells()
 
 
 def test_an_owner_password_is_no_obstacle(reader):
