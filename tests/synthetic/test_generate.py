@@ -12,7 +12,8 @@ from pipeline.training.synthetic.fields import FIELDS
 from pipeline.training.synthetic.generate import generate
 from pipeline.training.synthetic.wording import language_wordings
 
-SEEDS = [*range(500), 2358]  # The last prints a currency code beside a symbol of three letters.
+# 2358 has a currency symbol of three letters, and 3395 has small print level with a large title.
+SEEDS = [*range(500), 2358, 3395]
 
 
 @pytest.fixture(scope="module")

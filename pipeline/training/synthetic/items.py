@@ -78,7 +78,7 @@ def _captions(draft: Draft, keys: list[str]) -> list[str]:
     dice, words = draft.dice, draft.words
     captions = [words.caption("item_net" if key == "amount" and "item_gross" in keys else key) for key in keys]
     if dice.chance(0.1 if draft.symbols else 0.45):
-        suffix = dice.choice([" {}", " ({})", " in {}", " [{}]"]).format(mark("currency", draft.formats.symbol))
+        suffix = words.any("in_currency").format(mark("currency", draft.formats.symbol))
         captions = [c + suffix * (key in ("unit_price", "amount")) for c, key in zip(captions, keys, strict=True)]
     return captions
 

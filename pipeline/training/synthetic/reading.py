@@ -62,12 +62,13 @@ class Reader:
         return _line(run.text, edges, top - above, top + size + below)
 
     def _join(self, row: list[Line]) -> list[Line]:
-        """Neighbours on one baseline become one line when the gap is small."""
+        """Neighbours on one baseline become one line when the gap is small and their sizes are alike."""
         lines = row[:1]
         for line in row[1:]:
             last = lines[-1]
-            reach = self._reach * (line.box[3] - line.box[1]) * (3 if self._dice.chance(self._splits) else 1)
-            if 0 <= line.box[0] - last.box[2] < reach:
+            small, large = sorted(box[3] - box[1] for box in (last.box, line.box))
+            reach = self._reach * small * (3 if self._dice.chance(self._splits) else 1)
+            if 0 <= line.box[0] - last.box[2] < reach and large < 1.6 * small:
                 top, bottom = min(last.box[1], line.box[1]), max(last.box[3], line.box[3])
                 lines[-1] = _line(f"{last.text} {line.text}", last.edges + line.edges, top, bottom)
             else:
