@@ -38,7 +38,7 @@ class Region:
 
 class Detector:
     def __init__(self, threads: int) -> None:
-        self._network = Network("PP-OCRv6_det_small", threads, cached_kernels=1000)
+        self._network = Network("PP-OCRv6_det_small", threads, cached_kernels=150)
 
     def __call__(self, image: Grey) -> list[Region]:
         """Look only where there is ink, at the smallest size that its print survives."""
