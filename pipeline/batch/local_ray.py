@@ -4,6 +4,7 @@ import logging
 import os
 import secrets
 import signal
+import sys
 import tempfile
 import threading
 from collections.abc import Iterator, Mapping
@@ -102,13 +103,30 @@ def _join(address: str) -> None:
 
 def _init(address: str, **options: Any) -> None:
     import ray
+    from ray._private import ray_constants, worker
+    from ray.job_config import JobConfig
+
+    class OwnImportPath(JobConfig):
+        """Ray puts the working folder first on its workers' path, where anyone's `pipeline.py` would replace us."""
+
+        def _serialize(self) -> Any:
+            own = {Path(folder).resolve() for folder in sys.path}
+            paths: list[str] = self._py_driver_sys_path
+            paths[:] = [folder for folder in paths if Path(folder).resolve() in own]
+            return super()._serialize()  # type: ignore[no-untyped-call]
 
     # Ray's C++ core announces its log level on standard error before it obeys it.
     stderr = os.dup(2)
     try:
         with Path(os.devnull).open("wb") as nowhere:
             os.dup2(nowhere.fileno(), 2)
-        ray.init(address, logging_level=logging.CRITICAL, log_to_driver=False, **options)
+        with (
+            patch.object(worker, "listen_error_messages", _do_nothing),  # Prints each death of a worker.
+            patch.object(ray_constants, "RAY_DISABLE_FAILURE_SIGNAL_HANDLER", True),  # Prints a C++ stack on SIGTERM.
+        ):
+            ray.init(
+                address, job_config=OwnImportPath(), logging_level=logging.CRITICAL, log_to_driver=False, **options
+            )
     finally:
         os.dup2(stderr, 2)
         os.close(stderr)

@@ -1,0 +1,129 @@
+import os
+import shutil
+import threading
+
+import duckdb
+import pytest
+
+import pipeline
+from pipeline.batch import committer, job, pool, text_step
+from pipeline.batch.reading import read_texts
+from pipeline.storage.results import read_extractions
+from tests.support.documents import encoded, receipt_image, receipt_pdf
+
+
+def invoice(number):
+    return receipt_pdf((("Corner Bakery Ltd",), ("Date", "25/12/2018"), ("Total", f"{number}.80")))
+
+
+def rows(dest, columns="document", table="documents"):
+    return duckdb.sql(f"SELECT {columns} FROM '{dest}/{table}/**/*.parquet' ORDER BY ALL").fetchall()
+
+
+def forbidden(*_):
+    raise AssertionError("This was not to be needed.")
+
+
+@pytest.fixture
+def source(tmp_path):
+    (tmp_path / "in").mkdir()
+    (tmp_path / "in/a.pdf").write_bytes(invoice(1))
+    return tmp_path / "in"
+
+
+@pytest.fixture
+def no_ray(monkeypatch):
+    monkeypatch.setattr(job, "ray_session", forbidden)
+    monkeypatch.setattr(pool, "ray_session", forbidden)
+
+
+def test_a_mixed_folder_runs_in_actors_and_a_second_run_does_nothing(source, ray_session, request):
+    (source / "März 1").mkdir()
+    (source / "März 1/b.png").write_bytes(encoded(receipt_image()))
+    shutil.copy(source / "a.pdf", source / "twin.pdf")
+    (source / "bad.pdf").write_bytes(b"not a document")
+    (source / "notes.txt").write_text("hello")
+    (source / ".DS_Store").write_text("")
+    dest = source / "out"
+    first = pipeline.extract(source, dest)
+    assert (first.done, first.failed, first.not_documents) == (3, 1, 1)
+    assert rows(dest) == [("März 1/b.png",), ("a.pdf",), ("twin.pdf",)]
+    assert rows(dest, "document, reason", "failures") == [("bad.pdf", "unreadable")]
+    assert len(list(dest.glob("text/*/*"))) == 2
+    assert read_extractions(str(dest))[1]["März 1/b.png"] == pipeline.extract_file(source / "März 1/b.png")
+
+    request.getfixturevalue("no_ray")
+    second = pipeline.extract(source, dest)
+    assert (second.done, second.failed, second.skipped, second.failed_before, second.not_documents) == (0, 0, 3, 1, 1)
+    assert pipeline.extract(source, dest, retry_failed=True).failed == 1
+
+
+def test_touched_copied_and_changed_files(source, tmp_path, no_ray, monkeypatch):
+    dest = tmp_path / "out"
+    pipeline.extract(source, dest)
+    with monkeypatch.context() as patched:
+        patched.setattr(text_step.IsolatedReader, "read", forbidden)
+        os.utime(source / "a.pdf", (1, 1))
+        assert pipeline.extract(source, dest).skipped == 1
+        assert pipeline.extract(source, tmp_path / "other", text=dest).done == 1
+        assert read_extractions(str(tmp_path / "other")) == read_extractions(str(dest))
+        patched.setattr("pipeline.batch.pending.identify", forbidden)
+        shutil.copy(source / "a.pdf", source / "copy.pdf")
+        assert pipeline.extract(source, dest).done == 1
+    (source / "a.pdf").write_bytes(invoice(2))
+    pipeline.extract(source, dest)
+    flagged = rows(dest, "document, 'new_content_under_old_name' IN review_reasons")
+    assert flagged == [("a.pdf", False), ("a.pdf", True), ("copy.pdf", False)]
+
+
+def test_rows_are_committed_while_the_run_waits_and_on_ctrl_c(source, tmp_path, no_ray, monkeypatch):
+    def interrupt(finished, _):
+        if finished:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        pipeline.extract(source, tmp_path / "stopped", progress=interrupt)
+    assert rows(tmp_path / "stopped") == [("a.pdf",)]
+
+    committed = threading.Event()
+
+    def wait(finished, _):
+        assert not finished or committed.wait(30)
+
+    monkeypatch.setattr(committer, "SECONDS", 0.05)
+    monkeypatch.setattr(job.Summary, "count_results", lambda _, results: results and committed.set())
+    pipeline.extract(source, tmp_path / "slow", progress=wait)
+
+
+def test_a_store_that_cannot_be_written_is_not_the_documents_fault(source, tmp_path, no_ray):
+    dest = tmp_path / "out"
+    dest.mkdir()
+    (dest / "text").write_text("in the way")
+    with pytest.raises(pipeline.TcpnError, match="Cannot write"):
+        pipeline.extract(source, dest)
+    assert not (dest / "failures").exists()
+    (dest / "text").unlink()
+    assert pipeline.extract(source, dest).done == 1
+
+
+def test_deleted_and_oversized_files(source, tmp_path, no_ray, monkeypatch):
+    monkeypatch.setattr(text_step, "MAX_BYTES", 10)
+    assert pipeline.extract(source, tmp_path / "one").failure_reasons == {"too_large": 1}
+    monkeypatch.setattr(text_step, "MAX_BYTES", 10**6)
+    summary = pipeline.extract(source, tmp_path / "two", progress=lambda *_: (source / "a.pdf").unlink(missing_ok=True))
+    assert (summary.gone, summary.failed, summary.done) == (1, 0, 0)
+
+
+def test_training_reads_only_what_is_not_known_and_names_what_is_missing(source, tmp_path, no_ray):
+    pipeline.extract(source, tmp_path / "out")
+    (source / "cafe\u0301.pdf").write_bytes(invoice(7))
+    texts, failures = read_texts(str(source), ["a.pdf", "café.pdf", "lost.pdf"], str(tmp_path / "out"))
+    assert list(texts) == ["a.pdf", "café.pdf"]
+    assert any("7.80" in line.text for line in texts["café.pdf"][1].pages[0].lines)
+    assert failures == {"lost.pdf": f"There is no such document in {source}."}
+
+
+@pytest.mark.parametrize("documents", [1, 7, 300, 100_000])
+def test_blocks_cover_every_document_and_end_small(documents):
+    sizes = list(pool.block_sizes(documents, actors=2))
+    assert (sum(sizes), sizes[-1]) == (documents, 1)

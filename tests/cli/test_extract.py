@@ -1,0 +1,75 @@
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from pipeline.cli import main
+from tests.support.documents import receipt_pdf
+
+
+@pytest.fixture
+def tcpn(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(main.signal, "signal", lambda *_: None)
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["tcpn", "extract", *arguments])
+        with pytest.raises(SystemExit) as ended:
+            main.main()
+        return ended.value.code, *capsys.readouterr()
+
+    return run
+
+
+def test_one_file_is_shown_under_its_literal_name_and_then_skipped(tcpn):
+    Path("[red]a\x1b.pdf").write_bytes(receipt_pdf())
+    status, out, _ = tcpn("[red]a\x1b.pdf", "--out", "out", "--date-order", "dmy")
+    assert status == 0 and "[red]a .pdf" in out and "Extracted 1 document " in out
+    assert "Nothing new" in tcpn(".", "--out", "out")[1]
+
+
+def test_a_failure_gives_status_1_only_in_the_run_that_tried_it(tcpn):
+    Path("empty.pdf").touch()
+    status, out, _ = tcpn(".", "--out", "out")
+    assert status == 1 and "empty.pdf: The file is empty." in out
+    assert tcpn(".", "--out", "out")[0] == 0
+    assert tcpn(".", "--out", "out", "--retry-failed")[0] == 1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("missing --out out", "missing does not exist"),
+        ("empty --out out", "holds no PDFs or images"),
+        ("in --out in", "cannot go among the documents"),
+        ("in --out in/a.pdf", "Cannot write"),
+        ("in --out out --model empty", "is not a model"),
+        ("in --out out --text empty", "neither a text.jsonl"),
+    ],
+)
+def test_a_mistake_gives_one_sentence_and_status_2(tcpn, arguments, cause):
+    Path("empty").mkdir()
+    Path("in").mkdir()
+    Path("in/a.pdf").write_bytes(receipt_pdf())
+    Path("in/b.pdf").write_bytes(receipt_pdf())
+    status, _, error = tcpn(*arguments.split())
+    assert status == 2 and cause in error and error.count("\n") == 1
+    assert not Path("out").exists()
+
+
+@pytest.mark.servers
+def test_its_own_ray_is_quiet_leaves_nothing_and_ignores_code_in_the_working_folder(tmp_path):
+    (tmp_path / "pipeline.py").write_text("raise RuntimeError('not tcpn')")
+    for name in ("a.pdf", "b.pdf"):
+        (tmp_path / name).write_bytes(receipt_pdf())
+    with tempfile.TemporaryDirectory(dir="/tmp") as temp:
+        command = [sys.executable, "-P", "-m", "pipeline", "extract", ".", "--out", "out"]
+        run = subprocess.run(
+            command, cwd=tmp_path, env=os.environ | {"TMPDIR": temp}, capture_output=True, text=True, timeout=300
+        )
+        assert list(Path(temp).iterdir()) == []
+    assert run.returncode == 0 and "Extracted 2 documents" in run.stdout
+    assert [line for line in run.stderr.splitlines() if not line.startswith("Extracting: ")] == []
