@@ -113,7 +113,7 @@ def _init(address: str, **options: Any) -> None:
             own = {Path(folder).resolve() for folder in sys.path}
             paths: list[str] = self._py_driver_sys_path
             paths[:] = [folder for folder in paths if Path(folder).resolve() in own]
-            return super()._serialize()  # type: ignore[no-untyped-call]
+            return super()._serialize()
 
     # Ray's C++ core announces its log level on standard error before it obeys it.
     stderr = os.dup(2)
