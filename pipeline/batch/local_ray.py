@@ -4,6 +4,7 @@ import logging
 import os
 import secrets
 import signal
+import site
 import sys
 import tempfile
 import threading
@@ -24,7 +25,7 @@ _QUIET = {
 }
 # The autoscaler, the usage reporter and the log forwarder cost a second each, and `ray.init` has no switch for them.
 _UNUSED_SERVICES = ("start_monitor", "start_api_server", "start_log_monitor")
-_LONGEST_TEMP_PATH = 24  # Ray's sockets lie below it, and a socket's whole path has about 104 bytes.
+_LONGEST_TEMP_PATH = 20  # Ray's sockets lie below it, and a socket's whole path has about 104 bytes.
 
 
 @contextmanager
@@ -74,14 +75,15 @@ def _start(stack: ExitStack) -> None:
     stack.callback(ray.shutdown, wait_for_processes=True)
     home = str(Path.home())
     unused: dict[str, Any] = dict.fromkeys(_UNUSED_SERVICES, _do_nothing)
-    with _environment({"HOME": folder}), patch.multiple(Node, **unused):
+    # Packages from `pip install --user` would move with the home.
+    with _environment({"HOME": folder, "PYTHONUSERBASE": site.getuserbase()}), patch.multiple(Node, **unused):
         try:
             _init(
                 "local",
                 num_cpus=usable_cores(),
                 include_dashboard=False,
                 runtime_env={"env_vars": {"HOME": home}},
-                _temp_dir=folder,
+                _temp_dir=f"{folder}/r",  # Ray opens its folder to all users, so it lies inside a private one.
                 _skip_env_hook=True,  # Under `uv run`, the hook would upload the whole working folder.
                 # Workers started ahead lack the real home, so they would only cost time.
                 _system_config={
