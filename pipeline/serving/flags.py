@@ -50,7 +50,7 @@ def _holds_several(manifest: Manifest, proposals: Proposals) -> bool:
     disputed = [
         entry.type
         for entry in manifest.fields
-        if not entry.group and len(_values_by_page(entry.type, proposals.candidates[entry.name])) > 1
+        if not (entry.group or entry.choices) and len(_values_by_page(entry.type, proposals.candidates[entry.name])) > 1
     ]
     return len(disputed) > 1 and (FieldType.IDENTIFIER in disputed or FieldType.DATE in disputed)
 

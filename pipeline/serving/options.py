@@ -7,6 +7,11 @@ from dataclasses import dataclass
 from pipeline.fields.schema import FieldType, Value
 from pipeline.fields.values import Conventions, parse, readings
 from pipeline.models.candidates import Candidate
+from pipeline.models.manifest import ModelField
+
+ABSENT_THOUGH_EXPECTED = (0.8, 0.99)
+"""For other types and for text. Training erases values far more often than documents lack an expected one, so the
+network overrates absence. A value kept on these grounds has a low confidence, and is flagged."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,7 +23,7 @@ class Option:
 
 
 def options_of(type_: FieldType, candidates: Sequence[Candidate], conventions: Conventions) -> list[Option]:
-    """Places that show the same value, such as a total printed twice, count together."""
+    """Places that show the same value, such as a total printed twice, count together. Absence comes last."""
     top = max([0.0, *(candidate.score for candidate in candidates)])
     best: dict[object, tuple[Candidate, Value | None]] = {}
     weights: dict[object, float] = {}
@@ -34,5 +39,8 @@ def options_of(type_: FieldType, candidates: Sequence[Candidate], conventions: C
     ]
 
 
-def likeliest(options: Sequence[Option]) -> Option:
-    return max(options, key=lambda option: option.probability)
+def choose(field: ModelField, options: Sequence[Option]) -> Option:
+    """The likeliest value, unless the field is likely enough to be absent."""
+    *values, absent = options
+    limit = ABSENT_THOUGH_EXPECTED[field.type is FieldType.TEXT] if field.expected else 0.5
+    return absent if absent.probability > limit else max(values, key=lambda option: option.probability)

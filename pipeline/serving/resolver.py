@@ -13,9 +13,12 @@ from pipeline.serving.checks import prefer_consistent
 from pipeline.serving.confidence import Evidence, confidence, gather_evidence
 from pipeline.serving.credit_notes import sign_credit_note
 from pipeline.serving.flags import review_reasons
-from pipeline.serving.options import likeliest, options_of
+from pipeline.serving.options import choose, options_of
 from pipeline.serving.rows import assemble_rows
 from pipeline.serving.spelling import Speller
+
+KNOWN_BONUS = 2.0
+"""Added to the log odds of a span that reads as one of the field's known values."""
 
 
 class Resolved(NamedTuple):
@@ -42,11 +45,11 @@ class Resolver:
         conventions = infer_conventions(lines, date_order or self._manifest.date_order)
         read = [entry for entry in self._single if not entry.choices]
         options = prefer_consistent(
-            {entry.name: options_of(entry.type, proposals.candidates[entry.name], conventions) for entry in read}
+            {entry.name: options_of(entry.type, self._favour_known(entry, proposals), conventions) for entry in read}
         )
         evidence = {}
         for entry in read:
-            best = likeliest(options[entry.name])
+            best = choose(entry, options[entry.name])
             if best.candidate:
                 found = self._value(entry, best.candidate, best.probability, text, conventions)
                 fields[entry.name], evidence[entry.name] = found
@@ -58,6 +61,12 @@ class Resolver:
         absence = {name: choices[-1].probability for name, choices in options.items()}
         reasons = review_reasons(self._manifest, extraction, proposals, absence)
         return Resolved(replace(extraction, review_reasons=reasons), evidence)
+
+    def _favour_known(self, entry: ModelField, proposals: Proposals) -> list[Candidate]:
+        knows = self._spellers[entry.name].knows
+        found = proposals.candidates[entry.name]
+        found = [replace(each, score=each.score + KNOWN_BONUS) if knows(each.text) else each for each in found]
+        return sorted(found, key=lambda candidate: -candidate.score)
 
     def _rows(
         self, members: list[ModelField], proposals: Proposals, text: DocumentText, conventions: Conventions

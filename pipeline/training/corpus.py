@@ -30,7 +30,7 @@ def join(
     documents, problems = [], []
     for label in labels:
         where = f"Row {label.row}, {label.document}"
-        if label.document not in texts:
+        if label.document is None or label.document not in texts:
             problems.append(f"{where}: " + unread.get(label.document or "", "There is no such document."))
             continue
         sha256, text = texts[label.document]

@@ -34,8 +34,8 @@ def run_training(
     logging.getLogger("ray.train").setLevel(logging.CRITICAL)
     # The threads end after Ray does, which is what stops the job on Ctrl-C.
     with ThreadPoolExecutor(1) as thread, tempfile.TemporaryDirectory(prefix="tcpn") as scratch, ray_session():
-        resources = ray.cluster_resources()  # type: ignore[no-untyped-call]
-        largest_node = max(node["Resources"].get("CPU", 0) for node in ray.nodes())  # type: ignore[no-untyped-call]
+        resources = ray.cluster_resources()
+        largest_node = max(node["Resources"].get("CPU", 0) for node in ray.nodes())
         cores = min(resources["CPU"] / workers, largest_node, MOST_THREADS)
         reports = Queue(actor_options={"num_cpus": 0})
         use_gpu = resources.get("GPU", 0) >= workers
@@ -45,7 +45,10 @@ def run_training(
                 num_workers=workers, use_gpu=use_gpu, resources_per_worker={"CPU": int(cores) or cores}
             ),
             run_config=ray.train.RunConfig(
-                storage_path=scratch, failure_config=ray.train.FailureConfig(max_failures=WORKER_RESTARTS)
+                storage_path=scratch,
+                failure_config=ray.train.FailureConfig(max_failures=WORKER_RESTARTS),
+                # Threads that spin while they wait make training many times slower on a machine with other work.
+                worker_runtime_env={"env_vars": {"OMP_WAIT_POLICY": "PASSIVE"}},
             ),
         )
         job = thread.submit(trainer.fit)
@@ -53,7 +56,7 @@ def run_training(
             for step in reports.get_nowait_batch(reports.size()):
                 on_step(step)
         try:
-            weights: bytes = job.result().return_value
+            weights: bytes = job.result().return_value  # type: ignore[attr-defined]
         except ray.train.TrainingFailedError as error:
             raise TcpnError(f"Training failed: {first_line(error.__cause__ or error)}") from error
         finally:
@@ -94,8 +97,8 @@ def _join_group(rank: int, workers: int, use_gpu: bool) -> None:
     if host == "127.0.0.1":
         os.environ["GLOO_SOCKET_IFNAME"] = os.environ["NCCL_SOCKET_IFNAME"] = socket.if_nameindex()[0][1]
     listener = socket.create_server((host, 0)) if rank == 0 else None
-    host, port = broadcast_from_rank_zero(listener.getsockname()[:2] if listener else None)  # type: ignore[misc]
-    store = distributed.TCPStore(
+    host, port = broadcast_from_rank_zero(listener.getsockname()[:2] if listener else None)
+    store = distributed.TCPStore(  # type: ignore[attr-defined]
         host, port, workers, is_master=rank == 0, master_listen_fd=listener.detach() if listener else None
     )
     distributed.init_process_group("nccl" if use_gpu else "gloo", store=store, rank=rank, world_size=workers)

@@ -55,7 +55,7 @@ def fit(
         network.zero_grad()
         with torch.autocast(torch.device(device).type, torch.bfloat16, enabled=_has_bfloat16(device)):
             loss = batch_loss(network, plan.manifest, share, random)
-        loss.backward()  # type: ignore[no-untyped-call]
+        loss.backward()
         if workers > 1:
             _average_gradients(network, workers)
         torch.nn.utils.clip_grad_norm_(network.parameters(), 5.0, error_if_nonfinite=True)
@@ -92,7 +92,7 @@ def _batches(examples: Sequence[Example], tiles: int) -> Iterator[list[Example]]
 def _has_bfloat16(device: str) -> bool:
     if device == "cpu":
         return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
-    return torch.cuda.is_bf16_supported(including_emulation=False)
+    return bool(torch.cuda.is_bf16_supported(including_emulation=False))
 
 
 def _average_gradients(network: Network, workers: int) -> None:

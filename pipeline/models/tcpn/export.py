@@ -56,7 +56,7 @@ def _script_decoder(network: Network, features: Tensor, tokens: Tensor, spans: T
         *(torch.zeros(len(fields), 1, width) for width in (WINDOW, STATE, STATE)),
     )
     traced = [
-        torch.jit.trace(module, inputs, check_trace=False)  # type: ignore[no-untyped-call]
+        torch.jit.trace(module, inputs, check_trace=False)
         for module, inputs in ((begin, opening), (advance, (*begin(*opening), *carried)))
     ]
     scripted: nn.Module = torch.jit.script(DecoderGraph(*traced).eval())

@@ -36,7 +36,7 @@ class Lattice:
 
     def box(self, start: int, end: int) -> Box:
         boxes = self.boxes[start:end]
-        x0, y0, x1, y1 = (*boxes[:, :2].min(axis=0).tolist(), *boxes[:, 2:].max(axis=0).tolist())
+        (x0, y0), (x1, y1) = boxes[:, :2].min(axis=0).tolist(), boxes[:, 2:].max(axis=0).tolist()
         return x0, y0, x1, y1
 
     def row(self, token: int) -> int:

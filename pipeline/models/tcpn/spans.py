@@ -53,7 +53,7 @@ def candidate_spans(segments: list[str], block_of_segment: list[int]) -> NDArray
 def _free_spans(text: str, offsets: NDArray[np.int64], block_of_segment: NDArray[np.int64]) -> NDArray[np.int32]:
     """Any run of pieces in a segment, and runs down a block that begin or end where a segment does."""
     starts, ends = np.array([piece.span() for piece in PIECE.finditer(text)]).T
-    segment = np.searchsorted(offsets, starts, "right") - 1
+    segment = np.digitize(starts, offsets) - 1
     block = block_of_segment[segment]
     limit = np.minimum.reduce(
         [

@@ -1,9 +1,9 @@
 """The fields that generated documents are labelled with, which are those of the bundled model."""
 
-from pipeline.fields.schema import Field, FieldType, Mode
+from pipeline.fields.schema import Field, FieldType
 
 FIELDS: list[Field] = [
-    Field("document_type", FieldType.TEXT, Mode.COPY),
+    Field("document_type", FieldType.TEXT),
     Field("vendor_name", FieldType.TEXT),
     Field("vendor_address", FieldType.TEXT),
     Field("vendor_tax_id", FieldType.IDENTIFIER),

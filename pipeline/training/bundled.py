@@ -1,0 +1,137 @@
+"""Rebuilds the bundled model: `python -m pipeline.training.bundled DATA --out MODEL`."""
+
+import hashlib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, NamedTuple
+
+import torch
+import typer
+
+from pipeline.cli.display import stage_bars
+from pipeline.fields.labels import Label
+from pipeline.fields.targets import LabelReader
+from pipeline.models.folder import Model, save_model
+from pipeline.models.manifest import Manifest, TrainingRecord
+from pipeline.models.tcpn.examples import Example, Roles
+from pipeline.storage.store import open_store
+from pipeline.training.checkpoints import Checkpoints
+from pipeline.training.corpus import Labelled, data_hash
+from pipeline.training.drafting import CATEGORY, draft_manifest
+from pipeline.training.finishing import finish
+from pipeline.training.lessons import Lessons
+from pipeline.training.loop import Plan, fit
+from pipeline.training.sources import LabelledSource
+from pipeline.training.start import initial_weights
+from pipeline.training.synthetic.fields import FIELDS
+from pipeline.training.synthetic.generate import generate
+from pipeline.training.trainer import Progress
+
+GENERATED_SAMPLE = 1500
+"""This many generated documents give the vocabulary, and a tenth of them join the validation share."""
+
+
+class RealSet(NamedTuple):
+    folder: str
+    first: int
+    """This many labels are used. The rest are for benchmarks."""
+    document_type: str
+    one_in: int
+    """It is repeated until it has about one example for this many generated ones."""
+    rename: Mapping[str, str]
+
+
+REAL_SETS = (
+    RealSet("sroie/train", 526, "receipt", 10, {"company": "vendor_name", "address": "vendor_address"}),
+    RealSet(
+        "invoices_katana",
+        150,
+        "invoice",
+        70,
+        {
+            "invoice_no": "invoice_number",
+            "invoice_date": "date",
+            "seller_tax_id": "vendor_tax_id",
+            "total_net_worth": "subtotal",
+            "total_vat": "tax",
+            "total_gross_worth": "total",
+            "items.item_desc": "items.description",
+            "items.item_qty": "items.quantity",
+            "items.item_net_price": "items.unit_price",
+            "items.item_net_worth": "items.amount",
+        },
+    ),
+)
+
+
+def main(
+    data: Annotated[Path, typer.Argument(help="Holds sroie/train and invoices_katana.")],
+    out: Annotated[str, typer.Option(help="The model's folder.")],
+    text: Annotated[str | None, typer.Option(help="A DEST with the documents' text, to skip OCR.")] = None,
+    generated: int = 30_000,
+    steps: int = 11_000,
+) -> None:
+    real = [_read(data, real_set, text) for real_set in REAL_SETS]
+    with stage_bars() as progress:
+        save_model(build(real, generated, steps, out, progress), out)
+
+
+def build(real: Sequence[list[Labelled]], generated: int, steps: int, out: str, progress: Progress) -> Model:
+    """It has no known values and no date order: those belong to a user's own documents."""
+    sample = [document for documents in real for document in documents]
+    sample += [document for document, _ in _generate(min(generated, GENERATED_SAMPLE))]
+    manifest = draft_manifest(FIELDS, sample, None)
+    for entry in manifest.fields:
+        entry.expected = entry.name in ("date", "total")
+    examples = _examples(manifest, real, generated, progress)
+    held_out = [document for document in sample if document.held_out]
+    manifest.trained_on = TrainingRecord(
+        documents=sum(map(len, real)) + generated - len(held_out),
+        validation_documents=len(held_out),
+        steps=steps,
+        data_hash=data_hash(sample),
+        description=f"{generated:,} generated documents, SROIE receipts (ICDAR 2019) and Katana ML's Sparrow invoices",
+    )
+    plan = Plan(manifest, initial_weights(manifest, None, examples), steps)
+    checkpoints = Checkpoints(open_store(out), hashlib.sha256(manifest.model_dump_json().encode()).hexdigest()[:16])
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    weights = fit(plan, examples, checkpoints, lambda step, _: progress("Training", step, steps), device)
+    model = finish(plan, weights, held_out, fixed_modes=[field.path for field in FIELDS])
+    checkpoints.delete()
+    return model
+
+
+def _read(data: Path, real: RealSet, text: str | None) -> list[Labelled]:
+    folder = data / real.folder
+    source = LabelledSource(str(folder / "documents"), str(folder / "labels.jsonl"), text, real.rename)
+    labels = source.read_labels()[: real.first]
+    labels = [replace(label, fields={**label.fields, CATEGORY: real.document_type}) for label in labels]
+    return source.read_documents(labels, FIELDS, None, None)[0]
+
+
+def _generate(count: int) -> Iterator[tuple[Labelled, Roles]]:
+    for seed in range(count):
+        sample = generate(seed)
+        # Past the sample nothing is scored, so nothing need be held out.
+        name = hashlib.sha256(f"generated {seed}".encode()).hexdigest()
+        sha256 = name if seed < GENERATED_SAMPLE else f"{1:08x}{name[8:]}"
+        yield Labelled(sha256, sample.text, Label(f"generated/{seed}", sample.fields, sample.groups)), sample.places
+
+
+def _examples(manifest: Manifest, real: Sequence[list[Labelled]], generated: int, progress: Progress) -> list[Example]:
+    lessons, as_printed = Lessons(manifest), LabelReader([], FIELDS)
+    for done, (document, roles) in enumerate(_generate(generated), 1):
+        lessons.add(document, as_printed, roles, erased_share=0.08)
+        progress("Generating", done, generated)
+    examples = lessons.examples
+    for real_set, documents in zip(REAL_SETS, real, strict=True):
+        lessons, reader = Lessons(manifest), LabelReader([document.label for document in documents], FIELDS)
+        for document in documents:
+            lessons.add(document, reader)
+        examples += lessons.examples * max(round(generated / real_set.one_in / len(lessons.examples)), 1)
+    return examples
+
+
+if __name__ == "__main__":
+    typer.run(main)
