@@ -15,11 +15,22 @@ from pipeline.storage.texts import Texts, TextStore
 
 class ExtractStep:
     def __init__(
-        self, source: Store, dest: Store, model: Model, known: Texts | None, date_order: DateOrder | None
+        self,
+        source: Store,
+        dest: Store,
+        model: Model,
+        known: Texts | None,
+        date_order: DateOrder | None,
+        triton: str | None = None,
     ) -> None:
         self._source = source
         self._text_step = TextStep(source, known, TextStore(dest))
-        self._extractor = Extractor(model)
+        self._triton = None
+        if triton is not None:
+            from pipeline.serving.triton.client import TritonBackend
+
+            self._triton = TritonBackend(triton, model)
+        self._extractor = Extractor(model, self._triton)
         self._model_version = model.version
         self._date_order = date_order
 
@@ -50,3 +61,5 @@ class ExtractStep:
 
     def close(self) -> None:
         self._text_step.close()
+        if self._triton:
+            self._triton.close()

@@ -34,6 +34,7 @@ def run_extraction(
     text: str | None,
     date_order: DateOrder | None,
     retry_failed: bool,
+    triton: str | None,
     address: str | None,
     progress: Progress | None,
     on_wait: Callable[[str], None] | None,
@@ -43,7 +44,11 @@ def run_extraction(
     source = Source(location, dest)
     next(source.documents())  # An empty SOURCE is refused before DEST is made.
     loaded = load_model(model)
-    make_step = partial(ExtractStep, source.store, dest, loaded, open_texts(text) if text else None, date_order)
+    if triton is not None:
+        from pipeline.serving.triton.client import require_served
+
+        require_served(triton, loaded)
+    make_step = partial(ExtractStep, source.store, dest, loaded, open_texts(text) if text else None, date_order, triton)
     summary = Summary(dest.uri)
     with Lease(dest, on_wait) as lease, ExitStack() as ray:
         started = time.monotonic()

@@ -26,6 +26,7 @@ def extract(
         DateOrder | None, typer.Option(case_sensitive=False, help="How to read dates that a document leaves open.")
     ] = None,
     retry_failed: Annotated[bool, typer.Option("--retry-failed", help="Try failed documents again.")] = False,
+    triton: Annotated[str | None, typer.Option(metavar="HOST:PORT", help="Run the model on a Triton server.")] = None,
     address: Annotated[str | None, typer.Option(metavar="RAY", help="A Ray cluster: HOST:PORT, or auto.")] = None,
 ) -> None:
     """Extract every document under SOURCE that DEST does not hold yet.
@@ -44,6 +45,7 @@ def extract(
                 text=text,
                 date_order=date_order,
                 retry_failed=retry_failed,
+                triton=triton,
                 address=address,
                 progress=partial(bar, "Extracting"),
                 on_wait=messages.print,

@@ -1,0 +1,118 @@
+"""A connection to a Triton server that outlasts an outage."""
+
+import random
+import re
+import time
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future
+from typing import Any, TypeVar
+
+from pipeline.errors import TcpnError
+from pipeline.models.folder import Model
+from pipeline.models.tcpn.inputs import Tensors
+from pipeline.serving.triton import served_name
+
+try:
+    from tritonclient import grpc
+    from tritonclient.utils import InferenceServerException, np_to_triton_dtype
+except (ModuleNotFoundError, RuntimeError) as error:  # The second is tritonclient's way to say that grpcio is absent.
+    raise TcpnError("Triton needs tcpn's triton extra: install it, as in pip install '.[triton]'.") from error
+
+T = TypeVar("T")
+
+OUTAGE_SECONDS = 300
+"""A request is tried again for this long, which covers a restart of the server."""
+GREETING_SECONDS = 5
+"""Before any work nothing is lost by giving up, and the address may simply be wrong."""
+DEADLINE_SECONDS = 60
+LOAD_SECONDS = 600
+_LONGEST_PAUSE = 8
+_FINAL = ("StatusCode.INVALID_ARGUMENT", "StatusCode.UNIMPLEMENTED")
+_CHANNEL = [
+    ("grpc.max_reconnect_backoff_ms", 2000),  # The default of two minutes would outlast most outages.
+    ("grpc.lb_policy_name", "round_robin"),  # A name with several addresses stands for several servers.
+    ("grpc.enable_http_proxy", 0),  # Requests spell out the documents' text, which a web proxy should not see.
+]
+
+
+class Server:
+    """Every failure is a TcpnError: none of them is a document's fault."""
+
+    def __init__(self, address: str) -> None:
+        parts = re.fullmatch(r"(?:[\w.-]+|\[[0-9a-fA-F:]+\]):([0-9]{1,5})", address)
+        if not parts or not 0 < int(parts[1]) < 2**16:
+            raise TcpnError(f"Triton's address is HOST:PORT with its gRPC port, as in localhost:8001, not {address}.")
+        self.address = address
+        self._client = grpc.InferenceServerClient(address, channel_args=_CHANNEL)
+
+    def require(self, model: Model, wait: float = 0) -> None:
+        """Refuses a server that does not have this very model ready within `wait` seconds."""
+        name = served_name(model)
+        until = time.monotonic() + wait
+        while not self._persist(
+            lambda: self._client.is_model_ready(name, client_timeout=GREETING_SECONDS),
+            max(until - time.monotonic(), GREETING_SECONDS),
+        ):
+            if time.monotonic() >= until:
+                raise TcpnError(
+                    f"Triton at {self.address} does not serve model {model.version}: "
+                    "add it with tcpn triton build and tcpn triton load."
+                )
+            time.sleep(1)
+
+    def load(self, model: Model) -> None:
+        """Has the server load the model from its repository, beside those that it serves."""
+        self._persist(lambda: self._client.is_server_live(client_timeout=GREETING_SECONDS), GREETING_SECONDS)
+        try:
+            self._client.load_model(served_name(model), client_timeout=LOAD_SECONDS)
+        except InferenceServerException as error:
+            raise TcpnError(
+                f"Triton at {self.address} could not load model {model.version}, which tcpn triton build must have "
+                f"written to its repository: {_cause(error)}."
+            ) from None
+
+    def infer(self, name: str, requests: Sequence[Tensors], outputs: Sequence[str]) -> list[Tensors]:
+        """Sends all requests before it waits for any, so that the server can batch them."""
+
+        def attempt() -> list[Tensors]:
+            answers = [self._send(name, request) for request in requests]
+            return [{output: answer.result().as_numpy(output) for output in outputs} for answer in answers]
+
+        return self._persist(attempt, OUTAGE_SECONDS)
+
+    def close(self) -> None:
+        self._client.close()
+
+    def _send(self, name: str, tensors: Mapping[str, Any]) -> "Future[Any]":
+        inputs = [
+            grpc.InferInput(key, array.shape, np_to_triton_dtype(array.dtype)).set_data_from_numpy(array)
+            for key, array in tensors.items()
+        ]
+        answer: Future[Any] = Future()
+        self._client.async_infer(
+            name,
+            inputs,
+            lambda result, error: answer.set_exception(error) if error else answer.set_result(result),
+            client_timeout=DEADLINE_SECONDS,
+        )
+        return answer
+
+    def _persist(self, call: Callable[[], T], seconds: float) -> T:
+        """Pauses grow and are random, so that a cluster's workers do not all return at the same moment."""
+        until, pause = time.monotonic() + seconds, 0.25
+        while True:
+            try:
+                return call()
+            except InferenceServerException as error:
+                if error.status() in _FINAL:
+                    raise TcpnError(f"The server at {self.address} refused a request: {_cause(error)}.") from None
+                if (left := until - time.monotonic()) <= 0:
+                    raise TcpnError(
+                        f"Triton's gRPC port at {self.address} gave no answer for {seconds:.0f} s: {_cause(error)}."
+                    ) from None
+            time.sleep(min(pause * random.uniform(0.5, 1), left))
+            pause = min(2 * pause, _LONGEST_PAUSE)
+
+
+def _cause(error: InferenceServerException) -> str:
+    return " ".join(str(error.message()).split()).rstrip(".")
