@@ -10,11 +10,13 @@ import typer
 from pipeline.cli.evaluate import evaluate
 from pipeline.cli.extract import extract
 from pipeline.cli.train import train
+from pipeline.cli.triton import triton
 from pipeline.errors import TcpnError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (extract, train, evaluate):
     app.command()(command)
+app.add_typer(triton)
 
 
 def _show_version(wanted: bool) -> None:

@@ -16,9 +16,9 @@ IN_FLIGHT = 16
 """Tiles of one document. More would fill no larger batch, and a long PDF would be in memory padded all at once."""
 
 
-def require_served(address: str, model: Model) -> None:
+def require_served(address: str, model: Model, wait: float = 0) -> None:
     with closing(Server(address)) as server:
-        server.require(model)
+        server.require(model, wait)
 
 
 class TritonBackend:

@@ -1,0 +1,104 @@
+"""`tcpn triton`."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from pipeline.cli.display import count, need_extra, plain
+
+if TYPE_CHECKING:
+    from pipeline.models.folder import Model
+    from pipeline.serving.backend import Backend
+
+triton = typer.Typer(name="triton", no_args_is_help=True, help="Serve a model with Triton.")
+
+Address = Annotated[str, typer.Argument(metavar="HOST:PORT", help="The server's gRPC address.")]
+ModelLocation = Annotated[
+    str | None, typer.Option("--model", metavar="MODEL", help="A model's folder.", show_default="the bundled model")
+]
+
+
+@triton.command()
+def build(
+    out: Annotated[str, typer.Option(metavar="REPOSITORY", help="The server's model repository, a folder.")],
+    model: ModelLocation = None,
+    cpu: Annotated[bool, typer.Option("--cpu", help="Write the CPU form instead of TensorRT plans.")] = False,
+) -> None:
+    """Add a model to a Triton repository. Run it on the serving machine, since plans suit one GPU."""
+    from pipeline.models.folder import load_model
+
+    with need_extra("triton"):
+        from pipeline.serving.triton.repository import build_repository
+
+        loaded = load_model(model)
+        build_repository(loaded, out, cpu)
+    print(f"Wrote model {loaded.version} to {out}, as {'the CPU form' if cpu else 'TensorRT plans'}.")
+
+
+@triton.command()
+def load(address: Address, model: ModelLocation = None) -> None:
+    """Have a running server load a model from its repository. Its other versions stay."""
+    from pipeline.models.folder import load_model
+    from pipeline.serving.triton.server import Server
+
+    loaded = load_model(model)
+    with closing(Server(address)) as server:
+        server.load(loaded)
+    print(f"Triton at {address} serves model {loaded.version}.")
+
+
+@triton.command()
+def check(
+    address: Address,
+    documents: Annotated[
+        str | None, typer.Argument(metavar="[DOCUMENTS]", help="A file, folder or s3:// prefix to compare values on.")
+    ] = None,
+    model: ModelLocation = None,
+    wait: Annotated[float, typer.Option(metavar="SECONDS", min=0, help="How long the server may take to start.")] = 0,
+) -> None:
+    """Compare a live server with the embedded model, on every size of page.
+
+    Exit status: 0 they agree; 1 they differ; 2 no comparison could be made.
+    """
+    from pipeline.models.folder import load_model
+    from pipeline.serving.triton.client import TritonBackend, require_served
+    from pipeline.serving.triton.comparison import compare_buckets
+
+    loaded, agrees = load_model(model), True
+    require_served(address, loaded, wait)
+    with closing(TritonBackend(address, loaded)) as backend:
+        for bucket, gap, faults in compare_buckets(loaded, backend):
+            verdict = ", ".join(faults) or "same"
+            print(f"Pages up to {bucket.rows} x {bucket.columns}: {verdict} (largest gap in a score {gap:.4f})")
+            agrees &= not faults
+        if documents is not None:
+            for difference in _compare_documents(documents, loaded, backend):
+                print(plain(difference))
+                agrees = False
+    print(f"Triton at {address} {'agrees with' if agrees else 'DIFFERS from'} model {loaded.version}.")
+    raise typer.Exit(0 if agrees else 1)
+
+
+def _compare_documents(location: str, model: "Model", backend: "Backend") -> Iterator[str]:
+    from pipeline.batch.sources import Source, printable
+    from pipeline.batch.text_step import Read, TextStep
+    from pipeline.errors import TcpnError
+    from pipeline.serving.extractor import Extractor
+    from pipeline.serving.triton.comparison import differing_values
+
+    source, embedded, served = Source(location), Extractor(model), Extractor(model, backend)
+    compared = 0
+    with closing(TextStep(source.store, None, None)) as read_text:
+        for entry in source.documents():
+            if not isinstance(read := read_text(entry), Read):
+                print(plain(f"{printable(entry.key)}: cannot be read, and is left out"))
+                continue
+            text = read.text.decode()
+            compared += 1
+            if names := differing_values(embedded.extract(text), served.extract(text)):
+                yield f"{printable(entry.key)}: differs in {', '.join(names)}"
+    if not compared:
+        raise TcpnError(f"No document under {location} could be read.")
+    print(f"Compared the values of {count(compared, 'document')}.")

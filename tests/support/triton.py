@@ -1,0 +1,48 @@
+"""A real Triton server on loopback, which .ci/install-triton installs."""
+
+import os
+import re
+import signal
+import socket
+import subprocess
+from pathlib import Path
+
+from pipeline.fields.schema import Mode
+from pipeline.models.folder import Model
+from pipeline.serving.triton.local import server_command
+
+TOOLS = Path(__file__).parents[2] / ".tools" / "triton"
+
+
+def in_copy_mode(model):
+    """Another version of the model, whose decoder spells out three fields."""
+    fields = [
+        entry.model_copy(update={"mode": Mode.COPY}) if entry.name in ("vendor_name", "date", "total") else entry
+        for entry in model.manifest.fields
+    ]
+    return Model.build(model.manifest.model_copy(update={"fields": fields}), model.files)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+class LocalTriton:
+    def __init__(self, repository):
+        assert TOOLS.exists(), "Run .ci/install-triton first."
+        self.repository = repository
+        self._port = free_port()
+        self.address = f"127.0.0.1:{self._port}"
+
+    def start(self):
+        arguments, environment = server_command(TOOLS, self.repository, self._port)
+        self._process = subprocess.Popen(arguments, env=environment, start_new_session=True)
+
+    def kill(self):
+        """As a crash would, with the Python back end's processes."""
+        maps = Path(f"/proc/{self._process.pid}/maps").read_text()
+        os.killpg(self._process.pid, signal.SIGKILL)
+        self._process.wait()
+        for region in map(Path, set(re.findall(r"/dev/shm/triton\S+", maps))):  # A killed server leaves them.
+            region.unlink(missing_ok=True)

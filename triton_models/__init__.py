@@ -1,0 +1,1 @@
+"""Triton's model configurations, which `tcpn triton build` completes for one model."""
