@@ -8,6 +8,10 @@ from pipeline.storage.folder import FolderStore
 from pipeline.storage.store import Entry, Store, open_parent, open_store
 
 
+class EmptySourceError(TcpnError):
+    """A mistake in a command, but usual for an inbox that a schedule watches."""
+
+
 class Source:
     def __init__(self, location: str, dest: Store | None = None) -> None:
         """Files of `dest` are left out, should it lie inside."""
@@ -43,7 +47,7 @@ class Source:
                 yield entry
         if not found:
             others = f", only {self.others:,} file(s) of other kinds" if self.others else ""
-            raise TcpnError(f"{self.location} holds no PDFs or images{others}.")
+            raise EmptySourceError(f"{self.location} holds no PDFs or images{others}.")
 
 
 def printable(name: str) -> str:

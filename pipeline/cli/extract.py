@@ -16,17 +16,25 @@ if TYPE_CHECKING:
     from pipeline.batch.summary import Summary
     from pipeline.storage.results import Result
 
+SourceArgument = Annotated[str, typer.Argument(metavar="SOURCE", help="A folder, an s3:// prefix, or one file.")]
+DestOption = Annotated[str, typer.Option(metavar="DEST", help="The folder or s3:// prefix for the results.")]
+ModelOption = Annotated[str | None, typer.Option(help="A model's folder.", show_default="the bundled model")]
+TextOption = Annotated[str | None, typer.Option(help="Known text, to skip OCR: an earlier DEST or a text.jsonl.")]
+DateOrderOption = Annotated[
+    DateOrder | None, typer.Option(case_sensitive=False, help="How to read dates that a document leaves open.")
+]
+RetryFailedOption = Annotated[bool, typer.Option("--retry-failed", help="Try failed documents again.")]
+TritonOption = Annotated[str | None, typer.Option(metavar="HOST:PORT", help="Run the model on a Triton server.")]
+
 
 def extract(
-    source: Annotated[str, typer.Argument(metavar="SOURCE", help="A folder, an s3:// prefix, or one file.")],
-    out: Annotated[str, typer.Option(metavar="DEST", help="The folder or s3:// prefix for the results.")],
-    model: Annotated[str | None, typer.Option(help="A model's folder.", show_default="the bundled model")] = None,
-    text: Annotated[str | None, typer.Option(help="Known text, to skip OCR: an earlier DEST or a text.jsonl.")] = None,
-    date_order: Annotated[
-        DateOrder | None, typer.Option(case_sensitive=False, help="How to read dates that a document leaves open.")
-    ] = None,
-    retry_failed: Annotated[bool, typer.Option("--retry-failed", help="Try failed documents again.")] = False,
-    triton: Annotated[str | None, typer.Option(metavar="HOST:PORT", help="Run the model on a Triton server.")] = None,
+    source: SourceArgument,
+    out: DestOption,
+    model: ModelOption = None,
+    text: TextOption = None,
+    date_order: DateOrderOption = None,
+    retry_failed: RetryFailedOption = False,
+    triton: TritonOption = None,
     address: Annotated[str | None, typer.Option(metavar="RAY", help="A Ray cluster: HOST:PORT, or auto.")] = None,
 ) -> None:
     """Extract every document under SOURCE that DEST does not hold yet.
@@ -53,11 +61,11 @@ def extract(
     except KeyboardInterrupt:
         messages.print("Stopped. Finished documents are stored, and the same command does the rest.", soft_wrap=True)
         raise typer.Exit(130) from None
-    _report(summary, display.console())
+    report(summary, display.console())
     raise typer.Exit(1 if summary.failed else 0)
 
 
-def _report(summary: "Summary", console: Console) -> None:
+def report(summary: "Summary", console: Console) -> None:
     if summary.done == len(summary.first_results):
         for result in sorted(summary.first_results, key=lambda result: result.document):
             _show_values(result, console)

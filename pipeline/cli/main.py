@@ -9,12 +9,15 @@ import typer
 
 from pipeline.cli.evaluate import evaluate
 from pipeline.cli.extract import extract
+from pipeline.cli.schedule import schedule
+from pipeline.cli.stack import stack
+from pipeline.cli.submit import submit
 from pipeline.cli.train import train
 from pipeline.cli.triton import triton
 from pipeline.errors import TcpnError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (extract, train, evaluate):
+for command in (extract, train, evaluate, submit, schedule, stack):
     app.command()(command)
 app.add_typer(triton)
 

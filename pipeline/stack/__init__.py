@@ -1,0 +1,1 @@
+"""The services of `infra/compose.yaml` as local processes, on loopback."""

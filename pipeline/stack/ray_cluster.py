@@ -1,0 +1,77 @@
+"""A Ray head and its workers from `ray start`, with token authentication."""
+
+import site
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from pipeline.stack.service import HOST, Service, free_ports, python
+
+_OBJECT_STORE_BYTES = 256 * 2**20  # Only names and values pass through it.
+
+
+@dataclass(frozen=True)
+class RayCluster:
+    logs: Path
+    home: Path
+    address: str
+    environment: Mapping[str, str]
+
+    def head(self, dashboard_port: int) -> Service:
+        """It offers no core: it runs each job's driver, which outlives the workers."""
+        options = {
+            "port": self.address.rpartition(":")[2],
+            "dashboard-host": HOST,
+            "dashboard-port": dashboard_port,
+            "ray-client-server-port": free_ports(1)[0],
+            "temp-dir": self.home / "r",
+        }
+        return self._node("ray-head", 0, "--head", "--no-monitor", *(f"--{k}={v}" for k, v in options.items()))
+
+    def worker(self, cores: int, name: str = "ray-worker") -> Service:
+        return self._node(name, cores, f"--address={self.address}")
+
+    def _node(self, name: str, cores: int, *options: str) -> Service:
+        agent, metrics = free_ports(2)
+        command = python(
+            "ray.scripts.scripts",
+            "start",
+            "--block",
+            "--disable-usage-stats",
+            "--include-log-monitor=false",
+            "--min-worker-port=0",
+            "--max-worker-port=0",
+            f"--node-ip-address={HOST}",
+            f"--num-cpus={cores}",
+            f"--object-store-memory={_OBJECT_STORE_BYTES}",
+            f"--dashboard-agent-listen-port={agent}",
+            f"--metrics-export-port={metrics}",
+            *options,
+        )
+        return Service(self.logs / f"{name}.log", command, self.environment)
+
+
+STARTED = "Ray runtime started"
+"""A node logs this when it is ready."""
+
+
+@contextmanager
+def ray_cluster(logs: Path, environment: Mapping[str, str]) -> Iterator[RayCluster]:
+    """A place for nodes. `environment` holds RAY_AUTH_TOKEN and the nodes' S3 settings."""
+    # Under /tmp, because Ray's sockets lie below it and a socket's whole path has about 104 bytes.
+    with tempfile.TemporaryDirectory(prefix="tcpn", dir="/tmp", ignore_cleanup_errors=True) as home:
+        # Ray asks cloud metadata addresses where it runs unless this file is in its home.
+        Path(home, "ray_bootstrap_config.yaml").write_text("{}")
+        own = {
+            "HOME": home,
+            "PYTHONUSERBASE": site.getuserbase(),
+            "RAY_AUTH_MODE": "token",
+            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # Binds to loopback, on Linux too.
+            "RAY_USAGE_STATS_ENABLED": "0",
+            "RAY_USAGE_STATS_REPORT_URL": "",
+            "RAY_GRACEFUL_SHUTDOWN_DRAIN_TIMEOUT_S": "0",
+            "RAY_enable_worker_prestart": "0",
+        }
+        yield RayCluster(logs, Path(home), f"{HOST}:{free_ports(1)[0]}", {**environment, **own})

@@ -1,0 +1,93 @@
+"""A server in a process group of its own."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Self
+
+from pipeline.errors import TcpnError
+
+HOST = "127.0.0.1"
+
+_START_SECONDS = 600
+_STOP_SECONDS = 45
+
+
+class Service:
+    """Starts at once. Leaving its block stops it, with all that it started."""
+
+    def __init__(self, log: Path, command: Sequence[object], environment: Mapping[str, str]) -> None:
+        self.log = log
+        with log.open("wb") as output:
+            self.process = subprocess.Popen(
+                [str(word) for word in command],
+                env=environment,
+                cwd=log.parent,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                start_new_session=True,
+            )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        try:
+            self.process.terminate()
+            with suppress(subprocess.TimeoutExpired):
+                self.process.wait(_STOP_SECONDS)
+        finally:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self.process.pid, signal.SIGKILL)
+            self.process.wait()
+
+    def wait_until(self, ready: Callable[[], bool]) -> None:
+        deadline = time.monotonic() + _START_SECONDS
+        while not ready():
+            self.check()
+            if time.monotonic() > deadline:
+                raise TcpnError(f"{self.log.stem} did not start in {_START_SECONDS} s: see {self.log}.")
+            time.sleep(0.3)
+
+    def wait_for_line(self, text: str) -> None:
+        self.wait_until(lambda: text.encode() in self.log.read_bytes())
+
+    def check(self) -> None:
+        if self.process.poll() is not None:
+            raise TcpnError(f"{self.log.stem} ended with status {self.process.returncode}: see {self.log}.")
+
+
+def clean_environment() -> dict[str, str]:
+    """This Python first on the path, and none of the caller's accounts or clusters."""
+    kept = {name: value for name, value in os.environ.items() if not name.startswith(("AWS_", "RAY_", "PREFECT_"))}
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)])
+    return kept | {"PATH": path, "no_proxy": HOST, "NO_PROXY": HOST}
+
+
+def python(module: str, *arguments: object) -> list[object]:
+    return [sys.executable, "-P", "-m", module, *arguments]
+
+
+def free_ports(count: int) -> list[int]:
+    with ExitStack() as stack:
+        return [stack.enter_context(socket.create_server((HOST, 0))).getsockname()[1] for _ in range(count)]
+
+
+def port_or_free(usual: int) -> int:
+    try:
+        socket.create_server((HOST, usual)).close()
+    except OSError:
+        return free_ports(1)[0]
+    return usual
+
+
+def is_listening(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex((HOST, port)) == 0
