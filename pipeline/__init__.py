@@ -10,8 +10,11 @@ if TYPE_CHECKING:
     from pipeline.api import extract, extract_file
     from pipeline.batch.summary import Summary
     from pipeline.fields.schema import Extraction
+    from pipeline.storage.current import query
+    from pipeline.storage.export import export
 
-__all__ = ["DocumentError", "Extraction", "Summary", "TcpnError", "extract", "extract_file"]
+__all__ = ["DocumentError", "Extraction", "Summary", "TcpnError", "export", "extract", "extract_file", "query"]
+_HOMES = {"export": "pipeline.storage.export", "query": "pipeline.storage.current"}
 
 # These libraries report usage as soon as they are imported, so the switches come first.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -23,4 +26,4 @@ def __getattr__(name: str) -> Any:
     """Loads the API on first use, so that importing one small module stays quick."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module("pipeline.api"), name)
+    return getattr(import_module(_HOMES.get(name, "pipeline.api")), name)

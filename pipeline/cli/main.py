@@ -1,5 +1,6 @@
 """The `tcpn` command. Each subcommand imports what it needs when it runs, so that help is quick."""
 
+import io
 import signal
 import sys
 from importlib.metadata import version
@@ -8,7 +9,9 @@ from typing import Annotated
 import typer
 
 from pipeline.cli.evaluate import evaluate
+from pipeline.cli.export import export
 from pipeline.cli.extract import extract
+from pipeline.cli.query import query
 from pipeline.cli.schedule import schedule
 from pipeline.cli.stack import stack
 from pipeline.cli.submit import submit
@@ -17,7 +20,7 @@ from pipeline.cli.triton import triton
 from pipeline.errors import TcpnError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (extract, train, evaluate, submit, schedule, stack):
+for command in (extract, train, evaluate, query, export, submit, schedule, stack):
     app.command()(command)
 app.add_typer(triton)
 
@@ -36,6 +39,8 @@ def _options(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Documents hold letters that the terminal's encoding may lack.
+        sys.stdout.reconfigure(errors="backslashreplace")
     # A scheduler's SIGTERM unwinds like Ctrl-C, so that finished work is committed.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:

@@ -1,0 +1,26 @@
+"""`tcpn export`."""
+
+from typing import Annotated
+
+import typer
+
+from pipeline.cli import display
+
+
+def export(
+    dest: Annotated[str, typer.Argument(metavar="DEST", help="Where tcpn extract wrote its results.")],
+    to: Annotated[str, typer.Option(metavar="FILE", help="A .csv, .xlsx or .parquet file, which is replaced.")],
+    since: Annotated[
+        str | None, typer.Option(metavar="DATE", help="Only rows extracted or reviewed from this day on, in UTC.")
+    ] = None,
+    cleared: Annotated[bool, typer.Option("--cleared", help="Only rows that need no review.")] = False,
+    as_labels: Annotated[
+        bool, typer.Option("--as-labels", help="Only names and values, to correct and give to tcpn train.")
+    ] = False,
+) -> None:
+    """Write the current view as a flat table. Line items go to a second sheet or file."""
+    from pipeline.storage.export import export as write
+
+    for written in write(dest, to, since=since, cleared=cleared, as_labels=as_labels):
+        line = f"Wrote {display.count(written.rows, 'row')} of {written.table} to {written.location}"
+        display.console().print(display.plain(line), soft_wrap=True)

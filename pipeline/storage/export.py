@@ -1,0 +1,145 @@
+"""The current view as flat tables: one of invoices, and one for each repeated group."""
+
+import mmap
+import os
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import UTC, date, datetime
+from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
+from typing import cast
+
+from pipeline.errors import TcpnError
+from pipeline.fields.schema import Field
+from pipeline.storage import export_files
+from pipeline.storage.current import Current, open_current, quoted
+from pipeline.storage.decisions import LABELS
+from pipeline.storage.results import DOCUMENTS, FAILURES
+from pipeline.storage.store import Store, open_parent, open_store
+
+_KEYS = {name: name for name in ("first_page", "last_page", "sha256")}
+_STATUS = {"needs_review": "needs_review", "review_reasons": "nullif(array_to_string(review_reasons, ', '), '')"}
+_ORIGIN = {name: name for name in ("reviewer", "reviewed_at", "extracted_at", "model", "source")}
+_LABEL_KEYS = {"pages": "CASE WHEN is_split THEN first_page || '–' || last_page END"}  # Excel takes 1-2 for a date.
+_BESIDE_ITEMS = ("vendor_name", "invoice_number", "date", "currency")
+_MEMORY = "1GB"
+"""Beyond this, DuckDB sorts on disk."""
+
+
+@dataclass(frozen=True, slots=True)
+class Exported:
+    table: str
+    """`invoices`, or a repeated group."""
+    rows: int
+    location: str
+
+
+def export(
+    dest: str | os.PathLike[str],
+    to: str | os.PathLike[str],
+    *,
+    since: date | str | None = None,
+    cleared: bool = False,
+    as_labels: bool = False,
+) -> list[Exported]:
+    """Writes the current view to a `.csv`, `.xlsx` or `.parquet` file, as `tcpn export` does.
+
+    `since` keeps the rows extracted or reviewed from then on, in UTC unless it has a zone. `cleared` keeps those that
+    need no review. `as_labels` leaves out every column that `tcpn train` would wrongly take for a field.
+    """
+    store, key = open_parent(os.fspath(to))
+    name = PurePosixPath(key)
+    kind = name.suffix.lower()
+    if kind not in (".csv", ".xlsx", ".parquet"):
+        raise TcpnError(f"Cannot tell the format of {to}: end its name with .csv, .xlsx or .parquet.")
+    if store.locate(key).startswith(tuple(map(open_store(os.fspath(dest)).locate, (DOCUMENTS, FAILURES, LABELS)))):
+        raise TcpnError(f"{to} would be read as a part of the results: export to another folder.")
+    chosen = _chosen_sql(_moment(since), cleared, as_labels)
+    with open_current(os.fspath(dest)) as current, TemporaryDirectory(prefix="tcpn-export-") as scratch:
+        current.connection.execute(f"SET memory_limit = '{_MEMORY}'; SET threads = 2; CREATE VIEW chosen AS {chosen}")
+        tables = _tables(current.fields, as_labels)
+        counts = {table: _count(current, sql) for table, sql in tables.items()}
+        if kind == ".xlsx":
+            _refuse_long_sheets(counts)
+            keys = dict.fromkeys(tables, key)
+            export_files.write_workbook(Path(scratch, key), ((t, current.stream(sql)) for t, sql in tables.items()))
+        else:
+            keys = {table: f"{name.stem}.{table}{name.suffix}" for table in tables} | {"invoices": key}
+            write = export_files.write_csv if kind == ".csv" else export_files.write_parquet
+            for table, sql in tables.items():
+                write(Path(scratch, keys[table]), current.stream(sql))
+        for file in reversed(dict.fromkeys(keys.values())):  # Whoever waits for the main file finds the others.
+            _publish(Path(scratch, file), store)
+    return [Exported(table, counts[table], store.locate(keys[table])) for table in tables]
+
+
+def _moment(since: date | str | None) -> datetime | None:
+    if since is None:
+        return None
+    try:
+        moment = datetime.fromisoformat(str(since).strip())
+    except ValueError:
+        raise TcpnError(f"--since takes a date as in 2025-03-31, or 2025-03-31T18:00, not {since!r}.") from None
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def _chosen_sql(since: datetime | None, cleared: bool, as_labels: bool) -> str:
+    sql = "FROM invoices WHERE true"
+    if as_labels:  # Labels know a document by its name, which only the latest content still has.
+        sql += " AND (document, sha256) IN (SELECT document, arg_max(sha256, extracted_at) FROM documents GROUP BY ALL)"
+    if since:
+        sql += f" AND greatest(extracted_at, reviewed_at) >= '{since.isoformat()}'::TIMESTAMPTZ"
+    return sql + " AND NOT needs_review" * cleared
+
+
+def _tables(fields: Sequence[Field], as_labels: bool) -> dict[str, str]:
+    """The query of each table, by a name that suits a sheet or a file."""
+    after = _LABEL_KEYS if as_labels else _STATUS | _KEYS | _ORIGIN
+    values: dict[str, str] = {}
+    for field in fields:
+        if field.group is None:
+            header = _free(field.name, ["document", *after, *values], "field_")
+            values[header] = f"fields.{quoted(field.name)}.value"
+    tables = {"invoices": _select(values | after, "chosen", "")}
+    for group in dict.fromkeys(field.group for field in fields if field.group):
+        columns = {field.path: f"item.{quoted(field.name)}.value" for field in fields if field.group == group}
+        if as_labels:
+            columns |= _LABEL_KEYS
+        else:
+            columns = {name: values[name] for name in _BESIDE_ITEMS if name in values} | {"line": "line"} | columns
+            columns |= _KEYS
+        member = f"fields.{quoted(group)}"
+        rows = f"(SELECT *, generate_subscripts({member}, 1) AS line, unnest({member}) AS item FROM chosen)"
+        tables[_free(re.sub(r"\W", "_", group)[:24], tables, "_")] = _select(columns, rows, ", rows.line")
+    return tables
+
+
+def _free(name: str, taken: Collection[str], prefix: str) -> str:
+    while name.lower() in map(str.lower, taken):
+        name = prefix + name
+    return name
+
+
+def _select(columns: dict[str, str], rows: str, then_by: str) -> str:
+    listed = ", ".join(f"{expression} AS {quoted(header)}" for header, expression in columns.items())
+    return f"SELECT document, {listed} FROM {rows} AS rows ORDER BY rows.document, rows.sha256, rows.first_page{then_by}"
+
+
+def _count(current: Current, sql: str) -> int:
+    return int(current.connection.execute(f"SELECT count(*) FROM ({sql})").fetchall()[0][0])
+
+
+def _refuse_long_sheets(counts: dict[str, int]) -> None:
+    for table, rows in counts.items():
+        if rows > export_files.SHEET_ROWS:
+            raise TcpnError(
+                f"There are {rows:,} rows of {table}, and a sheet in Excel holds {export_files.SHEET_ROWS:,}: "
+                "narrow the export with --since, or write .csv or .parquet."
+            )
+
+
+def _publish(path: Path, store: Store) -> None:
+    """The store makes the file appear whole. It is mapped, and so never held in memory."""
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        store.write(path.name, cast(bytes, content))
