@@ -1,0 +1,196 @@
+"""The CPU form on a real Triton server."""
+
+import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from threading import Event, Timer
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from tritonclient.grpc import InferenceServerClient
+
+import pipeline
+from pipeline.errors import TcpnError
+from pipeline.models.folder import ENCODER, Model, save_model
+from pipeline.models.tcpn.sizes import BUCKETS
+from pipeline.ocr.text import DocumentText
+from pipeline.serving.embedded import EmbeddedBackend
+from pipeline.serving.extractor import Extractor
+from pipeline.serving.triton import served_name, server
+from pipeline.serving.triton.client import IN_FLIGHT, TritonBackend, require_served
+from pipeline.serving.triton.comparison import differing_values, probe_tiles
+from pipeline.serving.triton.repository import build_repository
+from pipeline.storage.store import open_store
+from pipeline.training.synthetic.generate import generate
+from tests.support.documents import receipt_pdf
+from tests.support.s3 import s3  # noqa: F401
+from tests.support.triton import LocalTriton
+
+pytestmark = pytest.mark.servers
+
+START_SECONDS = 240
+
+
+@pytest.fixture(scope="module")
+def triton(models, tmp_path_factory):
+    triton = LocalTriton(tmp_path_factory.mktemp("repository"))
+    for model in models.values():
+        build_repository(model, triton.repository, cpu=True)
+    (triton.repository / ".staging" / "left by a killed build").mkdir(parents=True)
+    triton.start()
+    try:
+        require_served(triton.address, models["copy"], START_SECONDS)
+        yield triton
+    finally:
+        triton.kill()
+
+
+@pytest.fixture
+def promoted(models, triton, tmp_path):
+    """A version that the server has not seen, saved in `tmp_path / "model"`."""
+    model = Model.build(models["tag"].manifest.model_copy(update={"ocr_engine": tmp_path.name}), models["tag"].files)
+    save_model(model, str(tmp_path / "model"))
+    yield model
+    for folder in triton.repository.glob(f"{served_name(model)}*"):
+        shutil.rmtree(folder)
+
+
+def tcpn(*arguments):
+    return subprocess.run([sys.executable, "-m", "pipeline", *map(str, arguments)], capture_output=True, text=True)
+
+
+def statistics(triton, name):
+    with InferenceServerClient(triton.address) as client:
+        return client.get_inference_statistics(name).model_stats[0]
+
+
+def stored(dest, table):
+    store = open_store(str(dest))
+    keys = [entry.key for entry in store.list() if entry.key.startswith(f"{table}/")]
+    return [row for key in keys for row in pq.read_table(pa.BufferReader(store.read(key))).to_pylist()]
+
+
+def write_receipts(folder, count):
+    folder.mkdir()
+    for number in range(count):
+        (folder / f"{number:02}.pdf").write_bytes(receipt_pdf() + b"%%%d\n" % number)
+    return folder
+
+
+@pytest.mark.parametrize("mode", ["tag", "copy"])
+def test_values_are_those_of_the_embedded_model(models, triton, mode):
+    model = models[mode]
+    with closing(TritonBackend(triton.address, model)) as backend:
+        embedded, served = Extractor(model), Extractor(model, backend)
+        for text in [*(generate(seed).text for seed in range(8)), DocumentText(())]:
+            expected, given = embedded.extract(text), served.extract(text)
+            assert not differing_values(expected, given)
+            assert given.review_reasons == expected.review_reasons
+            for name, found in expected.fields.items():
+                assert not found or given.fields[name].confidence == pytest.approx(found.confidence, abs=1e-3)
+
+
+def test_tiles_share_batches_and_each_gets_its_own_answer(models, triton):
+    model = models["copy"]
+    tiles = (probe_tiles(model, BUCKETS[0]) * IN_FLIGHT)[: IN_FLIGHT + 1] + probe_tiles(model, BUCKETS[1])
+    names = [f"{served_name(model)}_{part}" for part in ("encoder", "decoder")]
+    before = [statistics(triton, name) for name in names]
+    with closing(TritonBackend(triton.address, model)) as backend:
+        given = backend.run(tiles, model.manifest.copy_fields)
+    for name, old in zip(names, before, strict=True):
+        new = statistics(triton, name)
+        assert new.execution_count - old.execution_count < new.inference_count - old.inference_count == len(tiles)
+    for expected, output in zip(EmbeddedBackend(model).run(tiles, model.manifest.copy_fields), given, strict=True):
+        assert output["span_scores"][:, 0] == pytest.approx(expected["span_scores"][:, 0], abs=1e-2)
+        assert expected["copy_tokens"].any()
+        assert (output["copy_tokens"] == expected["copy_tokens"]).all()
+
+
+def test_the_check_passes_on_every_bucket_and_on_documents(models, triton, tmp_path):
+    save_model(models["copy"], str(tmp_path / "model"))
+    done = tcpn("triton", "check", triton.address, "--model", tmp_path / "model", write_receipts(tmp_path / "in", 2))
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert done.stdout.count(": same") == len(BUCKETS)
+    assert "2 documents" in done.stdout
+
+
+def test_the_check_fails_on_other_weights(triton, promoted, tmp_path):
+    import onnx
+
+    graph = onnx.load_from_string(promoted.files[ENCODER])
+    bias = next(weights for weights in graph.graph.initializer if weights.name == "encoder.starts.bias")
+    bias.raw_data = (onnx.numpy_helper.to_array(bias) + 1).tobytes()
+    build_repository(Model(promoted.files | {ENCODER: graph.SerializeToString()}), triton.repository, cpu=True)
+    with closing(server.Server(triton.address)) as connection:
+        connection.load(promoted)
+    done = tcpn("triton", "check", triton.address, "--model", tmp_path / "model")
+    assert (done.returncode, done.stdout.count("scores differ")) == (1, len(BUCKETS))
+
+
+def test_a_version_that_the_server_lacks_is_refused(triton, promoted, tmp_path):
+    with pytest.raises(TcpnError, match=f"does not serve model {promoted.version}"):
+        source = write_receipts(tmp_path / "in", 1)
+        pipeline.extract(source, tmp_path / "out", model=tmp_path / "model", triton=triton.address)
+    assert not (tmp_path / "out").exists()
+    with closing(server.Server(triton.address)) as connection, pytest.raises(TcpnError, match="tcpn triton build"):
+        connection.load(promoted)
+
+
+def test_a_new_version_loads_under_traffic(models, triton, promoted, tmp_path, monkeypatch):
+    monkeypatch.setattr(server, "OUTAGE_SECONDS", 0)  # No retry may hide a failed request.
+    tiles, stop = probe_tiles(models["tag"], BUCKETS[0])[:1], Event()
+
+    def traffic():
+        answered = 0
+        with closing(TritonBackend(triton.address, models["tag"])) as backend:
+            while not stop.wait(0.02):
+                answered += len(backend.run(tiles, []))
+        return answered
+
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(traffic)
+        try:
+            for command in (("build", "--cpu", "--out", triton.repository), ("load", triton.address)):
+                done = tcpn("triton", *command, "--model", tmp_path / "model")
+                assert done.returncode == 0, done.stderr
+        finally:
+            stop.set()
+        assert running.result() > 5
+    for model in (promoted, models["tag"]):
+        with closing(TritonBackend(triton.address, model)) as backend:
+            assert backend.run(tiles, [])
+
+
+@pytest.mark.parametrize("place", ["folder", "s3"])
+def test_a_run_outlasts_a_restart_of_the_server(models, triton, ray_session, tmp_path, place, request):
+    dest = request.getfixturevalue("s3") if place == "s3" else tmp_path / "out"
+    source, restart = write_receipts(tmp_path / "in", 40), Timer(2, triton.start)
+
+    def crash(finished, _):
+        if finished == 1:
+            triton.kill()
+            restart.start()
+
+    summary = pipeline.extract(source, dest, triton=triton.address, progress=crash)
+    restart.join()
+    assert statistics(triton, served_name(models["tag"])).inference_count > 0, "The run ended before the crash."
+    rows = stored(dest, "documents")
+    assert (summary.done, summary.failed, stored(dest, "failures")) == (40, 0, [])
+    assert sorted(row["document"] for row in rows) == sorted(path.name for path in source.iterdir())
+    assert {row["fields"]["total"]["value"] for row in rows} == {
+        pipeline.extract_file(source / "00.pdf").fields["total"].value
+    }
+
+
+def test_a_long_outage_ends_the_run_and_blames_no_document(models, triton, tmp_path, monkeypatch):
+    monkeypatch.setattr(server, "OUTAGE_SECONDS", 1)
+    document, dest = write_receipts(tmp_path / "in", 1) / "00.pdf", tmp_path / "out"
+    with pytest.raises(TcpnError, match="gave no answer"):
+        pipeline.extract(document, dest, triton=triton.address, progress=lambda *_: triton.kill())
+    triton.start()
+    assert stored(dest, "failures") == stored(dest, "documents") == []
+    require_served(triton.address, models["tag"], START_SECONDS)
+    assert pipeline.extract(document, dest, triton=triton.address).done == len(stored(dest, "documents")) == 1
