@@ -1,0 +1,154 @@
+# Extracts s3://tcpn/inbox into s3://tcpn/results on a schedule. Run ./make-env first; see docs/deployment.md.
+name: tcpn
+
+x-service: &service
+  user: "10001:10001"
+  init: true
+  restart: unless-stopped
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+
+x-tcpn: &tcpn
+  <<: *service
+  build: { context: .., dockerfile: infra/Dockerfile }
+
+x-s3-account: &s3-account
+  AWS_ACCESS_KEY_ID: ${TCPN_S3_KEY:?run infra/make-env}
+  AWS_SECRET_ACCESS_KEY: ${TCPN_S3_SECRET:?run infra/make-env}
+
+x-s3-client: &s3-client
+  <<: *s3-account
+  AWS_ENDPOINT_URL: http://s3:8333
+  AWS_DEFAULT_REGION: us-east-1
+  AWS_EC2_METADATA_DISABLED: "true"
+  MODEL: ${TCPN_MODEL:-}
+
+x-ray: &ray
+  <<: *tcpn
+  shm_size: 1gb
+  environment:
+    <<: *s3-client
+    RAY_AUTH_TOKEN: &ray-token ${TCPN_RAY_TOKEN:?run infra/make-env}
+
+x-triton: &triton
+  <<: *service
+  build: { context: .., dockerfile: infra/triton.Dockerfile }
+  shm_size: 1gb
+  environment: *s3-client
+  networks:
+    default: { aliases: [triton] }
+  depends_on:
+    bucket: { condition: service_completed_successfully }
+
+x-probe: &probe
+  interval: 5s
+  timeout: 30s
+  retries: 60
+
+services:
+  s3:
+    <<: *service
+    image: chrislusf/seaweedfs:4.18
+    user: "1000:1000" # The image's own user, who owns /data.
+    entrypoint: [weed]
+    # Only the S3 port, which asks for keys, is open to other containers.
+    command: >-
+      server -s3 -dir=/data -ip=127.0.0.1 -ip.bind=127.0.0.1 -s3.ip.bind=0.0.0.0 -s3.port.iceberg=0
+      -master.peers=none -master.telemetry=false -master.volumeSizeLimitMB=1024 -volume.max=1000
+    environment:
+      <<: *s3-account
+      WEED_JWT_FILER_SIGNING_KEY: ${TCPN_S3_SIGNING_KEY:?run infra/make-env}
+    ports: ["127.0.0.1:8333:8333"]
+    volumes: ["s3:/data"]
+    healthcheck:
+      <<: *probe
+      test: [CMD, wget, -qO-, "http://127.0.0.1:8333/healthz"]
+
+  bucket:
+    <<: *tcpn
+    restart: on-failure
+    environment: *s3-client
+    command:
+      - python
+      - -c
+      - |
+        import boto3
+        s3 = boto3.client("s3")
+        if "tcpn" not in [bucket["Name"] for bucket in s3.list_buckets()["Buckets"]]:
+            s3.create_bucket(Bucket="tcpn")
+    depends_on:
+      s3: { condition: service_healthy }
+
+  prefect:
+    <<: *tcpn
+    command: prefect server start --host 0.0.0.0
+    environment:
+      PREFECT_HOME: /data
+      PREFECT_SERVER_API_AUTH_STRING: &prefect-login tcpn:${TCPN_PREFECT_PASSWORD:?run infra/make-env}
+      PREFECT_UI_API_URL: /api
+    ports: ["127.0.0.1:4200:4200"]
+    volumes: ["prefect:/data"]
+    healthcheck:
+      <<: *probe
+      test: [CMD, wget, -qO-, "http://127.0.0.1:4200/api/health"]
+
+  # The head offers no core: it runs each job's driver, which outlives the workers.
+  ray-head:
+    <<: *ray
+    command: ray start --head --block --num-cpus=0 --dashboard-host=0.0.0.0 --object-store-memory=268435456
+    ports: ["127.0.0.1:8265:8265"]
+    healthcheck:
+      <<: *probe
+      test: [CMD, ray, health-check, "--address=127.0.0.1:6379"]
+
+  ray-worker:
+    <<: *ray
+    command: ray start --block --address=ray-head:6379 --object-store-memory=268435456
+    depends_on:
+      ray-head: { condition: service_healthy }
+
+  triton-cpu:
+    <<: *triton
+    profiles: [cpu]
+    command: serve-triton --cpu
+
+  triton-gpu:
+    <<: *triton
+    profiles: [gpu]
+    command: serve-triton
+    deploy:
+      resources:
+        reservations:
+          devices: [{ driver: nvidia, count: 1, capabilities: [gpu] }]
+
+  triton-check:
+    <<: *tcpn
+    restart: "no"
+    environment: *s3-client
+    command: [sh, -c, 'exec tcpn triton check triton:8001 --wait 1800 $${MODEL:+"--model=$$MODEL"}']
+    depends_on:
+      bucket: { condition: service_completed_successfully }
+
+  schedule:
+    <<: *tcpn
+    stop_grace_period: 1m
+    environment:
+      CRON: ${TCPN_CRON:-*/5 * * * *}
+      MODEL: ${TCPN_MODEL:-}
+      PREFECT_API_URL: http://prefect:4200/api
+      PREFECT_API_AUTH_STRING: *prefect-login
+      RAY_AUTH_TOKEN: *ray-token
+    command:
+      - sh
+      - -c
+      - >-
+        exec tcpn schedule s3://tcpn/inbox --out s3://tcpn/results --cron "$$CRON"
+        --address http://ray-head:8265 --triton triton:8001 $${MODEL:+"--model=$$MODEL"}
+    depends_on:
+      prefect: { condition: service_healthy }
+      ray-head: { condition: service_healthy }
+      triton-check: { condition: service_completed_successfully }
+
+volumes:
+  s3:
+  prefect:

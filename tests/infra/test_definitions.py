@@ -1,0 +1,140 @@
+"""What can be checked of the images, Compose and Kubernetes without running them."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+from importlib.metadata import version
+from pathlib import Path
+
+import kubernetes_validate
+import pytest
+import typer
+import yaml
+
+from flows import TELEMETRY_OFF
+from pipeline.cli.main import app
+
+ROOT = Path(__file__).parents[2]
+INFRA = ROOT / "infra"
+KUSTOMIZATION = yaml.safe_load((INFRA / "kubernetes/kustomization.yaml").read_text())
+RESOURCES = [
+    resource
+    for name in KUSTOMIZATION["resources"]
+    for resource in yaml.safe_load_all((INFRA / "kubernetes" / name).read_text())
+]
+(RAY,) = [resource["spec"] for resource in RESOURCES if resource["kind"] == "RayCluster"]
+RAY_PODS = [group["template"]["spec"] for group in (RAY["headGroupSpec"], *RAY["workerGroupSpecs"])]
+PODS = RAY_PODS + [each["spec"]["template"]["spec"] for each in RESOURCES if "template" in each.get("spec", {})]
+SECRET_NAME = re.compile("KEY|SECRET|TOKEN|PASSWORD|AUTH_STRING")
+
+
+def containers(pod):
+    return pod.get("initContainers", []) + pod["containers"]
+
+
+def check_tcpn_call(script):
+    """Returns the command's name, once its options are found to exist."""
+    words = re.search(r"\btcpn ((?:triton )?[a-z]+)", script)[1]
+    command = typer.main.get_command(app)
+    for word in words.split():
+        command = command.commands[word]
+    assert set(re.findall("--[a-z-]+", script)) <= {option for parameter in command.params for option in parameter.opts}
+    return words
+
+
+def test_manifests_fit_the_kubernetes_schemas():
+    # KubeRay's own schema is not on PyPI, so its pods are checked as plain pods.
+    pods = [{"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "ray"}, "spec": pod} for pod in RAY_PODS]
+    for resource in [each for each in RESOURCES if each["kind"] != "RayCluster"] + pods:
+        kubernetes_validate.validate(resource, "1.34", strict=True)
+    with pytest.raises(kubernetes_validate.ValidationError):
+        kubernetes_validate.validate(pods[0] | {"spec": RAY_PODS[0] | {"misspelt": 1}}, "1.34", strict=True)
+
+
+def test_pods_have_no_root_no_open_port_and_no_written_secret():
+    assert len(PODS) == 5
+    for pod in PODS:
+        assert pod["securityContext"]["runAsNonRoot"] and not pod.get("hostNetwork")
+        for container in containers(pod):
+            assert container["image"] in [image["name"] for image in KUSTOMIZATION["images"]]
+            assert container["securityContext"]["allowPrivilegeEscalation"] is False
+            assert not any("hostPort" in port for port in container.get("ports", []))
+            assert not [each for each in container.get("env", []) if SECRET_NAME.search(each["name"]) and "value" in each]
+    assert {each["spec"].get("type", "ClusterIP") for each in RESOURCES if each["kind"] == "Service"} == {"ClusterIP"}
+    assert not {"Secret", "Ingress"} & {each["kind"] for each in RESOURCES}
+
+
+def test_the_ray_cluster_scales_from_nothing_and_asks_for_a_token():
+    assert RAY["rayVersion"].split(".")[:2] == version("ray").split(".")[:2]
+    assert RAY["authOptions"]["mode"] == "token" and RAY["enableInTreeAutoscaling"]
+    assert all(group["minReplicas"] == 0 < group["maxReplicas"] for group in RAY["workerGroupSpecs"])
+
+
+def test_kubernetes_checks_triton_before_it_extracts():
+    (pod,) = [pod for pod in PODS if pod["containers"][0]["name"] == "schedule"]
+    assert [check_tcpn_call(container["args"][-1]) for container in containers(pod)] == ["triton check", "schedule"]
+
+
+@pytest.mark.parametrize("name", ["Dockerfile", "triton.Dockerfile"])
+def test_images_have_no_root_and_no_telemetry(name):
+    text = (INFRA / name).read_text()
+    assert re.findall("^USER (.*)", text, re.MULTILINE) == ["10001:10001"]
+    switches = {"ORT_DISABLE_TELEMETRY": "1", "OPENVINO_TELEMETRY_OPTOUT": "1"}
+    if name == "Dockerfile":
+        switches |= TELEMETRY_OFF | {"RAY_USAGE_STATS_ENABLED": "0"}
+    assert switches.items() <= dict(re.findall(r"(\w+)=(\w+)", text)).items()
+
+
+def test_the_triton_image_builds_with_real_options():
+    (line,) = re.findall("^tcpn .*", (INFRA / "serve-triton").read_text(), re.MULTILINE)
+    assert check_tcpn_call(f"{line} --cpu") == "triton build"
+
+
+def compose(env_file, *options):
+    program = shutil.which("docker-compose", path=f"{ROOT / '.tools/docker-compose/bin'}{os.pathsep}{os.environ['PATH']}")
+    assert program, "Docker Compose is missing: run .ci/install-infra"
+    command = [program, "-f", INFRA / "compose.yaml", "--env-file", env_file, *options, "config", "--format=json"]
+    return subprocess.run(command, capture_output=True, text=True, env={"HOME": str(env_file.parent)})
+
+
+@pytest.fixture
+def env_file(tmp_path):
+    subprocess.run([INFRA / "make-env", tmp_path / "env"], check=True)
+    return tmp_path / "env"
+
+
+def test_secrets_are_private_and_kept(env_file):
+    first = env_file.read_text()
+    subprocess.run([INFRA / "make-env", env_file], check=True)
+    assert env_file.read_text() == first
+    assert env_file.stat().st_mode & 0o077 == 0
+    assert len(set(re.findall("=([0-9a-f]{40})$", first, re.MULTILINE))) == 5
+
+
+@pytest.mark.servers
+def test_compose_needs_every_secret(env_file):
+    lines = env_file.read_text().splitlines()
+    for missing in lines[1:]:
+        env_file.write_text("\n".join(line for line in lines if line != missing))
+        assert "run infra/make-env" in compose(env_file).stderr
+
+
+@pytest.mark.servers
+@pytest.mark.parametrize(("options", "triton"), [((), "triton-cpu"), (("--profile", "gpu"), "triton-gpu")])
+def test_compose_is_valid_and_closed(env_file, options, triton):
+    done = compose(env_file, *options)
+    assert (done.returncode, done.stderr) == (0, "")
+    services = json.loads(done.stdout)["services"]
+    assert {"triton-cpu", "triton-gpu"} & services.keys() == {triton}
+    generated = re.findall("[0-9a-f]{40}", env_file.read_text())
+    for service in services.values():
+        assert int(service["user"].partition(":")[0]) > 0
+        assert all(port["host_ip"] == "127.0.0.1" for port in service.get("ports", []))
+        assert "image" in service or Path(service["build"]["context"], service["build"]["dockerfile"]).is_file()
+        for name, value in service["environment"].items():
+            assert not SECRET_NAME.search(name) or value.removeprefix("tcpn:") in generated
+    assert check_tcpn_call(services["triton-check"]["command"][-1]) == "triton check"
+    assert check_tcpn_call(services["schedule"]["command"][-1]) == "schedule"
+    assert services["schedule"]["depends_on"]["triton-check"]["condition"] == "service_completed_successfully"
