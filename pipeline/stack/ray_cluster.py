@@ -36,7 +36,7 @@ class RayCluster:
     def _node(self, name: str, cores: int, *options: str) -> Service:
         agent, metrics = free_ports(2)
         command = python(
-            "ray.scripts.scripts",
+            "pipeline.stack.ray_start",
             "start",
             "--block",
             "--disable-usage-stats",
