@@ -40,6 +40,8 @@ class Lease:
 
     def __enter__(self) -> Self:
         self._acquire()
+        if self._dest.create(KEY, self._record()):
+            raise TcpnError(f"The server of {self._dest.uri} ignores conditional writes, so results could be lost.")
         self._heartbeat.start()
         return self
 

@@ -1,5 +1,6 @@
 """A store under a prefix of an S3 bucket, set up by the standard AWS variables and files."""
 
+import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -7,14 +8,16 @@ from functools import cached_property
 from typing import Any
 
 import boto3
+import botocore.session
 from botocore.config import Config
-from botocore.exceptions import BotoCoreError, ClientError
+from botocore.exceptions import BotoCoreError, ClientError, HTTPClientError, IncompleteReadError
 
 from pipeline.errors import TcpnError
 from pipeline.storage.base import DeniedError, Entry, NotFoundError, Store, StoreError
 
-# Ten tries with growing pauses ride out throttling, and about a minute without service.
-_CONFIG = Config(retries={"mode": "standard", "total_max_attempts": 10}, connect_timeout=10, max_pool_connections=32)
+_TRIES = 10  # With their growing pauses, these ride out throttling and about a minute without service.
+_DOWNLOAD_TRIES = 3
+_LAST_CHARACTER = "\U0010ffff"
 _CONFLICT_TRIES = 5
 
 
@@ -33,23 +36,41 @@ class S3Store(Store):
     @cached_property
     def _client(self) -> Any:
         try:
-            return boto3.session.Session().client("s3", config=_CONFIG)
+            tries = int(os.environ.get("AWS_MAX_ATTEMPTS", _TRIES))
+            config = Config(
+                retries={"mode": "standard", "total_max_attempts": tries}, connect_timeout=10, max_pool_connections=32
+            )
+            session = botocore.session.get_session()
+            # Dates are not used here, and parsing them is half the cost of a listing.
+            session.get_component("response_parser_factory").set_parser_defaults(timestamp_parser=str)
+            return boto3.session.Session(botocore_session=session).client("s3", config=config)
         except ValueError as error:
             raise StoreError(f"The AWS settings are not valid: {error}.") from error
 
     def read_versioned(self, key: str) -> tuple[bytes, str]:
         with self._explained("read", key):
-            reply = self._client.get_object(**self._address(key))
-            return reply["Body"].read(), reply["ETag"].strip('"')
+            for _ in range(_DOWNLOAD_TRIES):
+                reply = self._client.get_object(**self._address(key))
+                with suppress(HTTPClientError, IncompleteReadError):  # boto3 does not retry once the body has begun.
+                    return reply["Body"].read(), reply["ETag"].strip('"')
+        raise StoreError(f"Cannot read {self.locate(key)}: the download keeps breaking off.")
 
     def list(self, prefix: str = "", skip: tuple[str, ...] = ()) -> Iterator[Entry]:
-        with self._explained("list", prefix):
-            paginator = self._client.get_paginator("list_objects_v2")
-            for page in paginator.paginate(Bucket=self._bucket, Prefix=self._prefix + prefix):
-                for item in page.get("Contents", ()):
-                    key = item["Key"].removeprefix(self._prefix)
-                    if key and not key.endswith("/") and not key.startswith(skip):
-                        yield Entry(key, item["Size"], item["ETag"].strip('"'))
+        position: dict[str, str] = {}
+        while True:
+            with self._explained("list", prefix):
+                page = self._client.list_objects_v2(Bucket=self._bucket, Prefix=self._prefix + prefix, **position)
+            key = ""
+            for item in page.get("Contents", ()):
+                key = item["Key"].removeprefix(self._prefix)
+                if key and not key.endswith("/") and not key.startswith(skip):
+                    yield Entry(key, item["Size"], item["ETag"].strip('"'))
+            if not page["IsTruncated"]:
+                return
+            position = {"ContinuationToken": page["NextContinuationToken"]}
+            for skipped in skip:  # A DEST inside the SOURCE has a file for every document, so it is jumped over.
+                if skipped <= key < skipped + _LAST_CHARACTER:
+                    position = {"StartAfter": self._prefix + skipped + _LAST_CHARACTER}
 
     def stat(self, key: str) -> Entry | None:
         # A listing, because a HEAD of a folder's name is refused under a policy that grants only what lies below it.

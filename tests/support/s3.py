@@ -65,10 +65,14 @@ def server():
     keys = {"accessKey": ENVIRONMENT["AWS_ACCESS_KEY_ID"], "secretKey": ENVIRONMENT["AWS_SECRET_ACCESS_KEY"]}
     identity = {"name": "tests", "credentials": [keys], "actions": ["Admin", "Read", "Write", "List"]}
     (folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
-    command = [weed, "server", "-s3", *(f"-{name}={value}" for name, value in _options(folder).items())]
+    options = _options(folder)
+    command = [weed, "server", "-s3", *(f"-{name}={value}" for name, value in options.items())]
+    for part in ("master", "volume", "filer", "s3"):  # No option moves these sockets.
+        atexit.register(Path(f"/tmp/seaweedfs-{part}-grpc-{options[f'{part}.port.grpc']}.sock").unlink, missing_ok=True)
     _RESERVED.close()
+    environment = {"HOME": str(folder), "WEED_MASTER_VOLUME_GROWTH_COPY_1": "1"}  # A second volume takes 10 s to come.
     with (folder / "log").open("wb") as log:
-        process = subprocess.Popen(command, cwd=folder, env={"HOME": str(folder)}, stdout=log, stderr=log)
+        process = subprocess.Popen(command, cwd=folder, env=environment, stdout=log, stderr=log)
     atexit.register(lambda: (process.kill(), process.wait()))
     deadline = time.monotonic() + 120
     while process.poll() is None and time.monotonic() < deadline:
