@@ -5,11 +5,13 @@ import os
 import signal
 import subprocess
 import sys
+import threading
+import time
 from contextlib import suppress
+from functools import partial
 from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
 
-from pipeline.documents.limits import MAX_PAGES
 from pipeline.errors import DocumentError, TcpnError
 from pipeline.ocr.reader import READER_VERSION, Reader
 from pipeline.storage.texts import StoredText
@@ -23,7 +25,7 @@ class IsolatedReader:
     """The child starts at the first document, and again after each crash or timeout."""
 
     def __init__(self, seconds_per_page: float = 60) -> None:
-        """A document's deadline is that much for each page, and once more for opening it."""
+        """The deadline starts afresh with each page, so a hang in a long document is noticed as soon as any."""
         self._seconds_per_page = seconds_per_page
         self._child: tuple[subprocess.Popen[bytes], Connection] | None = None
 
@@ -66,7 +68,7 @@ class IsolatedReader:
                 raise answer
             seconds = answer
         self.close()
-        raise DocumentError("timeout", f"The reader did not finish this file in {seconds:,.0f} seconds.")
+        raise DocumentError("timeout", f"The reader did not finish a page of this file in {seconds:,.0f} seconds.")
 
     def _check_health(self) -> None:
         """A broken installation or a machine without memory must not be recorded as a document's fault."""
@@ -97,22 +99,23 @@ class IsolatedReader:
 
 
 def _serve(pipe: Connection) -> None:
-    """The child. For each document it sends the seconds that it may take, again once it knows more, then an answer."""
+    """The child. Before each page of a document it sends the seconds that it may take, and at the end an answer."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     with suppress(OSError):
         Path("/proc/self/oom_score_adj").write_text("1000")  # When memory runs out, Linux is to kill this one first.
+    threading.Thread(target=_end_with_parent, args=(os.getppid(),), daemon=True).start()
     reader = Reader(threads=1)
 
     def allow(seconds: float) -> None:
         pipe.send(seconds)
-        signal.setitimer(signal.ITIMER_REAL, seconds + 30)  # Ends a hung child whose parent has been killed.
+        signal.setitimer(signal.ITIMER_REAL, seconds + 30)  # Ends an orphan that hangs where no thread can run.
 
     while True:
         seconds_per_page, data = pipe.recv(), pipe.recv_bytes()
         allow(seconds_per_page)
-        allow(seconds_per_page * (1 + _page_count(data)))
         try:
-            pipe.send(StoredText.encode(reader.read(data), READER_VERSION))
+            text = reader.read(data, on_page=partial(allow, seconds_per_page))
+            pipe.send(StoredText.encode(text, READER_VERSION))
         except TcpnError as error:
             pipe.send(error)
         except Exception as error:
@@ -120,19 +123,10 @@ def _serve(pipe: Connection) -> None:
         signal.setitimer(signal.ITIMER_REAL, 0)
 
 
-def _page_count(data: bytes) -> int:
-    """Only for the deadline. What is wrong with a file that cannot be counted is for the reader to say."""
-    with suppress(Exception):
-        if b"%PDF-" in data[:1024]:
-            import pypdfium2
-
-            with pypdfium2.PdfDocument(data) as document:
-                return min(len(document), MAX_PAGES)
-        from PIL import Image
-
-        with Image.open(io.BytesIO(data), formats=["TIFF"]) as image:
-            return min(getattr(image, "n_frames", 1), MAX_PAGES)
-    return 1
+def _end_with_parent(parent: int) -> None:
+    while os.getppid() == parent:
+        time.sleep(1)
+    os._exit(1)
 
 
 if __name__ == "__main__":

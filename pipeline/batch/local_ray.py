@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
+from pipeline.batch.janitor import janitor
 from pipeline.errors import TcpnError
 
 _QUIET = {
@@ -64,6 +65,7 @@ def _start(stack: ExitStack) -> None:
 
     parent = tempfile.gettempdir() if len(tempfile.gettempdir()) <= _LONGEST_TEMP_PATH else "/tmp"
     folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="tcpn", dir=parent, ignore_cleanup_errors=True))
+    note_ray = stack.enter_context(janitor(folder))
     # Ray asks cloud metadata addresses where it runs unless this file is in its home.
     Path(folder, "ray_bootstrap_config.yaml").write_text("{}")
     tokens = AuthenticationTokenLoader.instance()
@@ -94,6 +96,7 @@ def _start(stack: ExitStack) -> None:
             )
         except Exception as error:
             raise TcpnError(f"Ray did not start: {first_line(error)}") from error
+    note_ray()
 
 
 def _join(address: str) -> None:

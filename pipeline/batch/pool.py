@@ -1,7 +1,10 @@
 """Runs a step over documents: in a pool of Ray Data actors, or here when there is only one."""
 
 import logging
+import os
 import pickle
+import random
+import warnings
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
 from typing import Any, Protocol, TypeVar
@@ -18,6 +21,8 @@ _LARGEST_BLOCK = 32
 _BLOCKS_PER_ACTOR = 6
 _MOST_ACTORS = 2000
 _DOCUMENTS_PER_EXTRA_ACTOR = 50
+_RESTARTS = 2
+_SECONDS_TO_START = 180.0
 
 
 class Step(Protocol[Output]):
@@ -37,7 +42,8 @@ def run_step(
                 yield step(entry)
     elif entries:
         with ray_session(address):
-            yield from _run_in_actors(make_step, entries, may_grow=address is not None)
+            _check_workers()
+            yield from _run_in_rounds(make_step, entries, may_grow=address is not None)
 
 
 def block_sizes(documents: int, actors: int) -> Iterator[int]:
@@ -57,21 +63,60 @@ class _Actor:
 
     def __call__(self, block: pa.Table) -> Iterator[pa.Table]:
         for item in block["item"].to_pylist():
+            entry = pickle.loads(item)
             try:
                 self._step = self._step or self._make_step()
-                output = self._step(pickle.loads(item))
+                output = self._step(entry)
             except TcpnError as error:
                 output = TcpnError(str(error))  # Sent as a value, because Ray would bury the message in a traceback.
-            yield _block([output])
+            yield _block([(entry.key, output)])
 
 
 def _block(items: Sequence[object]) -> pa.Table:
     return pa.table({"item": pa.array([pickle.dumps(item) for item in items], pa.large_binary())})
 
 
-def _run_in_actors(make_step: Callable[[], Step[Output]], entries: Sequence[Entry], may_grow: bool) -> Iterator[Output]:
-    import ray.data
+def _check_workers() -> None:
+    """Ray waits without end for workers that die before they can say so."""
+    import ray
     from ray.exceptions import RayError
+
+    probe = ray.remote(num_cpus=0, max_retries=_RESTARTS)(lambda: os.getpid())
+    try:
+        ray.get(probe.remote(), timeout=_SECONDS_TO_START)
+    except RayError as error:
+        raise TcpnError(f"Ray's workers do not start: {first_line(error)}") from error
+
+
+def _run_in_rounds(make_step: Callable[[], Step[Output]], entries: Sequence[Entry], may_grow: bool) -> Iterator[Output]:
+    """Ray restarts an actor a few times. Then a new pool takes the rest, provided that the last got anything done."""
+    from ray.exceptions import RayError, RayTaskError
+
+    left = {entry.key: entry for entry in entries}
+    while left:
+        try:
+            for key, output in _run_in_actors(make_step, entries, may_grow):
+                if left.pop(key, None):
+                    yield output
+        except RayTaskError as error:
+            raise TcpnError(f"The Ray job stopped: {first_line(error.cause)}") from error
+        except RayError as error:
+            cause = first_line(error)
+        else:
+            cause = "Ray returned nothing."
+        if len(left) == len(entries):
+            raise TcpnError(
+                f"Ray's workers keep dying, perhaps for lack of memory, with {len(left):,} document(s) to do "
+                f"and {entries[0].key} next: {cause}"
+            )
+        # In a new order, so that a document that kills its actor cannot keep the others waiting behind it.
+        entries = random.sample(list(left.values()), len(left))
+
+
+def _run_in_actors(
+    make_step: Callable[[], Step[Output]], entries: Sequence[Entry], may_grow: bool
+) -> Iterator[tuple[str, Output]]:
+    import ray.data
 
     logging.getLogger("ray.data").setLevel(logging.CRITICAL)
     cores = max(1, min(int(ray.cluster_resources().get("CPU", 0)), len(entries)))
@@ -88,18 +133,23 @@ def _run_in_actors(make_step: Callable[[], Step[Output]], entries: Sequence[Entr
     # The blocks are made here, so no read task needs a core and the actors can have them all.
     dataset: Any = ray.data.from_blocks(blocks)
     _configure(dataset.context)
-    dataset = dataset.map_batches(
-        _Actor, fn_constructor_args=(make_step,), batch_size=None, batch_format="pyarrow", compute=pool, num_cpus=1
-    )
-    try:
-        for block in dataset.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):
-            for item in block["item"].to_pylist():
-                output = pickle.loads(item)
-                if isinstance(output, TcpnError):
-                    raise output
-                yield output
-    except RayError as error:
-        raise TcpnError(f"The Ray job stopped: {first_line(getattr(error, 'cause', None) or error)}") from error
+    with warnings.catch_warnings(action="ignore"):  # The limits on restarts are deprecated, and have no successor.
+        dataset = dataset.map_batches(
+            _Actor,
+            fn_constructor_args=(make_step,),
+            batch_size=None,
+            batch_format="pyarrow",
+            compute=pool,
+            num_cpus=1,
+            max_restarts=_RESTARTS,
+            max_task_retries=_RESTARTS,
+        )
+    for block in dataset.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):
+        for item in block["item"].to_pylist():
+            key, output = pickle.loads(item)
+            if isinstance(output, TcpnError):
+                raise output
+            yield key, output
 
 
 def _configure(context: Any) -> None:

@@ -1,11 +1,12 @@
 """A file's bytes to its text. Decoders and networks are loaded when a document first needs them."""
 
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from pipeline.documents.limits import MAX_BYTES, refuse_above
 from pipeline.errors import DocumentError
-from pipeline.ocr.text import DocumentText
+from pipeline.ocr.text import DocumentText, Page
 
 if TYPE_CHECKING:
     from pipeline.ocr.pdf_page import PdfPageReader
@@ -21,8 +22,19 @@ class Reader:
     def __init__(self, threads: int = 1) -> None:
         self._threads = threads
 
-    def read(self, data: bytes) -> DocumentText:
-        """The text of every page. Raises `DocumentError`: `empty`, `too_large`, `password` or `unreadable`."""
+    def read(self, data: bytes, on_page: Callable[[], None] | None = None) -> DocumentText:
+        """The text of every page. Raises `DocumentError`: `empty`, `too_large`, `password` or `unreadable`.
+
+        `on_page` is called after each page.
+        """
+        pages = []
+        for page in self._pages(data):
+            pages.append(page)
+            if on_page:
+                on_page()
+        return DocumentText(tuple(pages))
+
+    def _pages(self, data: bytes) -> Iterator[Page]:
         if not data:
             raise DocumentError("empty", "The file is empty.")
         refuse_above(MAX_BYTES, len(data), "bytes")
@@ -33,10 +45,11 @@ class Reader:
             from pipeline.documents.pdf import open_pdf
 
             with open_pdf(data) as pages:
-                return DocumentText(tuple(map(self._pdf_page_reader, pages)))
-        from pipeline.documents.images import image_pages
+                yield from map(self._pdf_page_reader, pages)
+        else:
+            from pipeline.documents.images import image_pages
 
-        return DocumentText(tuple(self._scanner(image) for image in image_pages(data)))
+            yield from (self._scanner(image) for image in image_pages(data))
 
     @cached_property
     def _pdf_page_reader(self) -> "PdfPageReader":

@@ -3,19 +3,26 @@ from contextlib import closing
 
 import pytest
 
-from pipeline.batch.isolated import IsolatedReader, _page_count
+from pipeline.batch.isolated import IsolatedReader
 from pipeline.errors import DocumentError, TcpnError
-from tests.support.documents import pdf, receipt_pdf, type_receipt
+from pipeline.ocr.reader import Reader
+from tests.support.documents import pdf, type_receipt
 
 FAULTY_READER = """
 import os, time
 from pipeline.ocr.reader import Reader
 from pipeline.ocr.text import DocumentText
 
-def read(self, data):
+def read(self, data, on_page):
     if data == b"crash" or "BROKEN_READER" in os.environ:
         os.kill(os.getpid(), 9)
+    if data == b"long":
+        for _ in range(12):
+            time.sleep(0.1)
+            on_page()
     if data == b"hang":
+        for _ in range(1000):
+            on_page()
         time.sleep(600)
     return DocumentText(())
 
@@ -55,5 +62,12 @@ def test_a_reader_that_fails_on_everything_is_an_outage(reader, monkeypatch):
     assert not isinstance(caught.value, DocumentError)
 
 
-def test_pages_are_counted_for_the_deadline():
-    assert [_page_count(data) for data in (receipt_pdf(), pdf(*[type_receipt] * 3), b"%PDF-junk")] == [1, 3, 1]
+def test_a_long_document_has_the_deadline_anew_for_each_page(reader):
+    reader._seconds_per_page = 1
+    assert reader.read(b"long").decode().pages == ()
+
+
+def test_the_reader_reports_each_page():
+    calls = []
+    Reader().read(pdf(*[type_receipt] * 3), on_page=lambda: calls.append(1))
+    assert len(calls) == 3
