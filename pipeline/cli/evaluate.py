@@ -3,18 +3,18 @@
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
-from decimal import Decimal
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from rich import box
-from rich.console import Console
 from rich.table import Table
-from rich.text import Text
 
+from pipeline.cli import display
+from pipeline.cli.display import plain
 from pipeline.errors import TcpnError
 from pipeline.fields.schema import DateOrder, Field, FieldValue
 from pipeline.ocr.text import DocumentText
+from pipeline.storage.cells import cell_text
 
 if TYPE_CHECKING:
     from pipeline.fields.labels import Label
@@ -114,12 +114,7 @@ def _unscored(report: "Report", fields: Sequence[Field]) -> str:
 
 
 def _value(found: FieldValue | None) -> str | None:
-    if found is None or found.value is None:
-        return None
-    if isinstance(found.value, Decimal):  # Stored with six decimals.
-        whole, _, fraction = f"{found.value:f}".partition(".")
-        return f"{whole}.{fraction.rstrip('0'):0<2}"
-    return str(found.value)
+    return None if found is None or found.value is None else cell_text(found.value)
 
 
 def _as_json(report: "Report", left_out: list[str]) -> dict[str, Any]:
@@ -146,11 +141,6 @@ def _as_json(report: "Report", left_out: list[str]) -> dict[str, Any]:
     }
 
 
-def _plain(text: str) -> Text:
-    """Never markup, and with control characters spelled out, so that a document cannot drive the terminal."""
-    return Text("".join(char if char.isprintable() else ascii(char)[1:-1] for char in " ".join(text.split())))
-
-
 def _scores_table(report: "Report") -> Table:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
     table.add_column("Field", overflow="fold")
@@ -160,7 +150,7 @@ def _scores_table(report: "Report") -> Table:
     for name, score in [*report.fields.items(), ("all fields", report.overall), *rows]:
         shares = [share for c in (score.exact, score.value) for share in (c.precision, c.recall, c.f1)]
         counted = score.value.predicted or score.value.labelled
-        table.add_row(_plain(name), str(score.value.labelled), *(f"{100 * x:.1f}" if counted else "-" for x in shares))
+        table.add_row(plain(name), str(score.value.labelled), *(f"{100 * x:.1f}" if counted else "-" for x in shares))
     return table
 
 
@@ -172,16 +162,16 @@ def _misses_table(report: "Report") -> Table:
         found, value = miss.found.text if miss.found else "(nothing)", _value(miss.found)
         if miss.found and value != found:
             found += f" (read as {value})" if value else " (no value)"
-        table.add_row(*map(_plain, (miss.document, miss.field, miss.expected or "(none)", found)))
+        table.add_row(*map(plain, (miss.document, miss.field, miss.expected or "(none)", found)))
     return table
 
 
 def _show(report: "Report", left_out: list[str], fields: Sequence[Field]) -> None:
     """The scores come last, where they stay on the screen."""
-    console = Console(highlight=False)
+    console = display.console()
 
     def heading(title: str, count: int) -> None:
-        console.print(f"[bold]{title}: {count}[/]" + (f" (the first {_SHOWN}; --json lists all)" * (count > _SHOWN)))
+        console.print(f"{title}: {count}" + f" (the first {_SHOWN}; --json lists all)" * (count > _SHOWN), style="bold")
 
     if report.misses:
         heading("Misses by value", len(report.misses))
@@ -190,7 +180,8 @@ def _show(report: "Report", left_out: list[str], fields: Sequence[Field]) -> Non
     for title, lines in (("Documents with no result, counted as missed", missing), ("Rows not scored", left_out)):
         if lines:
             heading(title, len(lines))
-            console.print(*map(_plain, [*lines[:_SHOWN], ""]), sep="\n", soft_wrap=True)
-    console.print(f"[bold]Documents scored: {report.documents}[/]", _scores_table(report))
+            console.print(*map(plain, [*lines[:_SHOWN], ""]), sep="\n", soft_wrap=True)
+    console.print(f"Documents scored: {report.documents}", style="bold")
+    console.print(_scores_table(report))
     if report.unscored:
-        console.print("", _plain(_unscored(report, fields)), sep="\n", soft_wrap=True)
+        console.print("", plain(_unscored(report, fields)), sep="\n", soft_wrap=True)

@@ -52,7 +52,8 @@ def query(
     write = {Format.TABLE: _show_table, Format.CSV: _write_csv, Format.JSON: _write_json}[form]
     with open_current(dest) as current:
         result = current.stream(sys.stdin.read() if sql == "-" else sql)
-        write(result.schema.names, rows_of(result))
+        if result.schema.names:
+            write(result.schema.names, rows_of(result))
 
 
 def _write_csv(names: Sequence[str], rows: Rows) -> None:

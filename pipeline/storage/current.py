@@ -29,8 +29,8 @@ VIEW_SQL = files("pipeline.storage").joinpath("current.sql").read_text("utf-8")
 
 _FAILURES_SQL = """CREATE VIEW failures AS
 FROM read_parquet('DEST/failures/**/*.parquet', union_by_name = true, hive_partitioning = false)"""
-_OFFLINE = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
-_STATEMENTS = {"SELECT", "CREATE", "COPY", "TRANSACTION"}  # PIVOT is several of these.
+_OFF = ("autoinstall_known_extensions", "autoload_known_extensions", "python_enable_replacements")
+_STATEMENTS = {"SELECT", "CREATE", "COPY", "MULTI"}  # MULTI is what a PIVOT is parsed as.
 _FILES_AT_ONCE = 16
 _ROWS_AT_ONCE = 2048
 
@@ -42,13 +42,14 @@ class Current:
     """Those of every model that has written to the DEST."""
 
     def stream(self, sql: str) -> pa.RecordBatchReader:
-        """The rows of the last statement, a batch at a time."""
+        """The rows of the last statement, a batch at a time. CREATE and COPY give no columns."""
         statements = self.connection.extract_statements(sql)
         if not statements:
             raise TcpnError("The SQL is empty: try SELECT count(*) FROM invoices.")
         if any(statement.type.name not in _STATEMENTS for statement in statements):
             raise TcpnError("Only SELECT, CREATE and COPY statements can be run: results are never changed in place.")
-        return self.connection.execute(sql).to_arrow_reader(_ROWS_AT_ONCE)
+        rows = self.connection.sql(sql)
+        return pa.table({}).to_reader() if rows is None else rows.to_arrow_reader(_ROWS_AT_ONCE)
 
 
 @contextmanager
@@ -60,8 +61,7 @@ def open_current(dest: str) -> Iterator[Current]:
     with TemporaryDirectory(prefix="tcpn-query-") as scratch:
         try:
             fields = _snapshot(store, Path(scratch))
-            settings = {"temp_directory": f"{scratch}/spill", "python_enable_replacements": False}
-            with duckdb.connect(config={**_OFFLINE, **settings}) as connection:
+            with duckdb.connect(config={**dict.fromkeys(_OFF, False), "temp_directory": f"{scratch}/spill"}) as connection:
                 root = glob.escape(scratch).replace("'", "''")
                 connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
                 connection.execute((VIEW_SQL + _FAILURES_SQL).replace("'DEST/", f"'{root}/"))

@@ -102,7 +102,8 @@ def _tables(fields: Sequence[Field], as_labels: bool) -> dict[str, str]:
             header = _free(field.name, ["document", *after, *values], "field_")
             values[header] = f"fields.{quoted(field.name)}.value"
     tables = {"invoices": _select(values | after, "chosen", "")}
-    for group in dict.fromkeys(field.group for field in fields if field.group):
+    groups = dict.fromkeys(field.group for field in fields if field.group)
+    for group in sorted(groups, key=lambda group: group != "items"):
         columns = {field.path: f"item.{quoted(field.name)}.value" for field in fields if field.group == group}
         if as_labels:
             columns |= _LABEL_KEYS
@@ -123,7 +124,9 @@ def _free(name: str, taken: Collection[str], prefix: str) -> str:
 
 def _select(columns: dict[str, str], rows: str, then_by: str) -> str:
     listed = ", ".join(f"{expression} AS {quoted(header)}" for header, expression in columns.items())
-    return f"SELECT document, {listed} FROM {rows} AS rows ORDER BY rows.document, rows.sha256, rows.first_page{then_by}"
+    return (
+        f"SELECT document, {listed} FROM {rows} AS rows ORDER BY rows.document, rows.sha256, rows.first_page{then_by}"
+    )
 
 
 def _count(current: Current, sql: str) -> int:

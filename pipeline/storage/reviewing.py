@@ -77,10 +77,14 @@ class Reviewer:
         id_ = f"{now:%Y%m%dT%H%M%S%f}-{secrets.token_hex(6)}"
         about = {"id": id_, "action": action, "document": row.document, "sha256": row.sha256, "pages": row.pages}
         try:
-            made = [Decision.model_validate(about | line | {"reviewer": self.name, "decided_at": now}) for line in lines]
+            made = [
+                Decision.model_validate(about | line | {"reviewer": self.name, "decided_at": now}) for line in lines
+            ]
         except ValidationError as error:
             fault = error.errors()[0]
-            raise TcpnError(f"The decision is not valid: {'.'.join(map(str, fault['loc']))}: {fault['msg']}.") from error
+            raise TcpnError(
+                f"The decision is not valid: {'.'.join(map(str, fault['loc']))}: {fault['msg']}."
+            ) from error
         append_decision(self.dest, made)
         return id_
 
@@ -108,10 +112,10 @@ class Reviewer:
         return Cell(text=amount_text(value) if isinstance(value, Decimal) else str(value), value=value)
 
 
-def _checked(field: Field, value: Any) -> Value:
+def _checked(field: Field, value: object) -> Value:
     """Only what the field's column can hold exactly: one bad value would be there for good."""
     kind = _PYTHON_TYPES.get(field.type, str)
-    if type(value) is not kind:
+    if not isinstance(value, date | Decimal | str) or type(value) is not kind:
         raise TcpnError(f"{field.path} takes a {kind.__name__}, not {value!r}.")
     if isinstance(value, Decimal):
         if not value.is_finite() or abs(value.adjusted()) >= 32 or len(amount_text(value).partition(".")[2]) > 6:
@@ -119,7 +123,6 @@ def _checked(field: Field, value: Any) -> Value:
         return Decimal(amount_text(value))
     if isinstance(value, str) and (not value.strip() or value != value.encode(errors="replace").decode()):
         raise TcpnError(f"{field.path} takes text that is not blank or broken: mark the field absent instead.")
-    if field.type is FieldType.CURRENCY and not re.fullmatch(r"[A-Z]{3}", value):
+    if field.type is FieldType.CURRENCY and not re.fullmatch(r"[A-Z]{3}", str(value)):
         raise TcpnError(f"{field.path} takes an ISO 4217 code such as EUR, not {value!r}.")
-    checked: Value = value
-    return checked
+    return value

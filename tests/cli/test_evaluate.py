@@ -47,7 +47,7 @@ LABELS = "document;shop;Gross\na.jpg;ACME;9,5\nb.jpg;Bolt;21\nc.jpg;Cog;1\n;;31,
 def test_table_shows_scores_and_what_went_wrong(run):
     output = run(LABELS)
     assert ["shop", "3", *["50.0", "33.3", "40.0"] * 2] in [line.split() for line in output.splitlines()]
-    for text in ("[/bold]\\x1b[2J:smile:", "Row 4: c.jpg", "Row 5 names no document", "gross: use --rename"):
+    for text in ("[/bold] [2J:smile:", "Row 4: c.jpg", "Row 5 names no document", "gross: use --rename"):
         assert text in output
     assert "\x1b[2J" not in output
 

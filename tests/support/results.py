@@ -1,0 +1,42 @@
+"""DESTs with chosen values, written through the storage layer with no OCR or model."""
+
+import hashlib
+from datetime import UTC, datetime, timedelta
+
+from pipeline.fields.schema import Extraction, FieldValue
+from pipeline.storage.results import DOCUMENTS, FAILURES, Failure, Result, encode_failures, encode_results, table_files
+from pipeline.storage.reviewing import Subject
+from pipeline.storage.store import open_store
+from pipeline.training.synthetic.fields import FIELDS
+
+START = datetime(2025, 3, 1, 12, tzinfo=UTC)
+
+
+def result(document, values, *, content=None, day=0, pages=1, reasons=()):
+    """`values` holds bare values, and a list of rows for each group. Rows with equal `content` are copies."""
+
+    def cells(row):
+        return {name: FieldValue(str(v), v, "read", 0.9, 1, (0.1, 0.2, 0.3, 0.4)) for name, v in row.items()}
+
+    groups = {name: list(map(cells, rows)) for name, rows in values.items() if isinstance(rows, list)}
+    single = cells({name: value for name, value in values.items() if name not in groups})
+    sha256 = hashlib.sha256((content or document).encode()).hexdigest()
+    extraction = Extraction(single, groups, tuple(reasons))
+    return Result(f"/in/{document}", document, "1", sha256, 1, pages, "m1", START + timedelta(day), extraction)
+
+
+def subject(row, pages=None):
+    return Subject(row.document, row.sha256, pages or (row.first_page, row.last_page))
+
+
+def add_results(dest, results, fields=FIELDS):
+    _add(dest, DOCUMENTS, encode_results(results, fields))
+
+
+def add_failure(dest, document, reason):
+    _add(dest, FAILURES, encode_failures([Failure(f"/in/{document}", document, "1", reason, "It is bad.", START)]))
+
+
+def _add(dest, table, data):
+    store = open_store(str(dest))
+    store.write(f"{table}000000/{len(table_files(store, table)):09d}.parquet", data)
