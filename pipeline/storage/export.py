@@ -59,7 +59,7 @@ def export(
     with open_current(os.fspath(dest)) as current, TemporaryDirectory(prefix="tcpn-export-") as scratch:
         current.connection.execute(f"SET memory_limit = '{_MEMORY}'; SET threads = 2; CREATE VIEW chosen AS {chosen}")
         tables = _tables(current.fields, as_labels)
-        counts = {table: _count(current, sql) for table, sql in tables.items()}
+        counts = dict(zip(tables, _counts(current), strict=True))
         if kind == ".xlsx":
             _refuse_long_sheets(counts)
             keys = dict.fromkeys(tables, key)
@@ -102,8 +102,7 @@ def _tables(fields: Sequence[Field], as_labels: bool) -> dict[str, str]:
             header = _free(field.name, ["document", *after, *values], "field_")
             values[header] = f"fields.{quoted(field.name)}.value"
     tables = {"invoices": _select(values | after, "chosen", "")}
-    groups = dict.fromkeys(field.group for field in fields if field.group)
-    for group in sorted(groups, key=lambda group: group != "items"):
+    for group in _groups(fields):
         columns = {field.path: f"item.{quoted(field.name)}.value" for field in fields if field.group == group}
         if as_labels:
             columns |= _LABEL_KEYS
@@ -129,8 +128,15 @@ def _select(columns: dict[str, str], rows: str, then_by: str) -> str:
     )
 
 
-def _count(current: Current, sql: str) -> int:
-    return int(current.connection.execute(f"SELECT count(*) FROM ({sql})").fetchall()[0][0])
+def _groups(fields: Sequence[Field]) -> list[str]:
+    """Line items first."""
+    return sorted(dict.fromkeys(field.group for field in fields if field.group), key=lambda group: group != "items")
+
+
+def _counts(current: Current) -> tuple[int, ...]:
+    """The rows of each of `_tables`, in one pass."""
+    sums = "".join(f", coalesce(sum(len(fields.{quoted(group)})), 0)" for group in _groups(current.fields))
+    return tuple(current.connection.execute(f"SELECT count(*){sums} FROM chosen").fetchall()[0])
 
 
 def _refuse_long_sheets(counts: dict[str, int]) -> None:
