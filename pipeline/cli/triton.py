@@ -39,7 +39,7 @@ def build(
 
 @triton.command()
 def load(address: Address, model: ModelLocation = None) -> None:
-    """Have a running server load a model from its repository. Its other versions stay."""
+    """Have a running server load a model from its repository, and wait until it is served. Other versions stay."""
     from pipeline.models.folder import load_model
     from pipeline.serving.triton.server import Server
 

@@ -35,8 +35,9 @@ class LocalTriton:
         self._port = free_port()
         self.address = f"127.0.0.1:{self._port}"
 
-    def start(self):
+    def start(self, control="poll"):
         arguments, environment = server_command(TOOLS, self.repository, self._port)
+        arguments = [argument.replace("mode=poll", f"mode={control}") for argument in arguments]
         self._process = subprocess.Popen(arguments, env=environment, start_new_session=True)
 
     def kill(self):

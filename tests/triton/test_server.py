@@ -10,7 +10,7 @@ from threading import Event, Timer
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from tritonclient.grpc import InferenceServerClient
+from tritonclient.grpc import InferenceServerClient, InferenceServerException
 
 import pipeline
 from pipeline.errors import TcpnError
@@ -162,6 +162,27 @@ def test_a_new_version_loads_under_traffic(models, triton, promoted, tmp_path, m
     for model in (promoted, models["tag"]):
         with closing(TritonBackend(triton.address, model)) as backend:
             assert backend.run(tiles, [])
+
+
+def test_callers_cannot_load_or_unload_models(models, triton):
+    with InferenceServerClient(triton.address) as client:
+        for call in (client.load_model, client.unload_model):
+            with pytest.raises(InferenceServerException, match="not allowed"):
+                call(served_name(models["tag"]))
+
+
+def test_load_tells_a_server_under_explicit_control(models, tmp_path):
+    build_repository(models["tag"], tmp_path, cpu=True)
+    other = LocalTriton(tmp_path)
+    other.start("explicit")
+    try:
+        with closing(server.Server(other.address)) as connection:
+            with pytest.raises(TcpnError, match="does not serve"):
+                connection.require(models["tag"], 5)
+            connection.load(models["tag"])
+            connection.require(models["tag"])
+    finally:
+        other.kill()
 
 
 @pytest.mark.parametrize("place", ["folder", "s3"])

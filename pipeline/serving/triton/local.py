@@ -2,7 +2,6 @@
 
 import os
 import platform
-import shutil
 import subprocess
 import sys
 import sysconfig
@@ -39,7 +38,7 @@ def install(folder: str | os.PathLike[str]) -> None:
     built = _home(root) / "python_backend_stubs" / _PYTHON / _STUB
     if not built.exists():
         raise TcpnError(f"{_SERVER} has no back end for Python {_PYTHON}: use Python 3.11, or Triton's image.")
-    shutil.copy(built, stub.with_suffix(".part")).replace(stub)  # Last and whole: it marks the installation as done.
+    built.rename(stub)  # Last, since it marks the installation as done.
 
 
 def server_command(
@@ -47,15 +46,15 @@ def server_command(
 ) -> tuple[list[str], dict[str, str]]:
     """The arguments and the whole environment of a server on loopback.
 
-    It starts with every model in the repository, and `tcpn triton load` adds later ones.
+    It serves what the repository holds, and follows its changes.
     """
     root = Path(folder).absolute()
     arguments = [
         str(_home(root) / "bin" / "tritonserver"),
         f"--model-repository={Path(repository).absolute()}",
         f"--backend-directory={_home(root) / 'backends'}",
-        "--model-control-mode=explicit",
-        "--load-model=*",
+        "--model-control-mode=poll",  # Under explicit control, any caller could send a model, which is code.
+        "--repository-poll-secs=1",
         "--exit-on-error=false",  # One broken version must not take the others down.
         "--exit-timeout-secs=10",
         "--grpc-address=127.0.0.1",

@@ -25,7 +25,7 @@ OUTAGE_SECONDS = 300
 GREETING_SECONDS = 5
 """Before any work nothing is lost by giving up, and the address may simply be wrong."""
 DEADLINE_SECONDS = 60
-LOAD_SECONDS = 600
+LOAD_SECONDS = 180
 _LONGEST_PAUSE = 8
 _FINAL = ("StatusCode.INVALID_ARGUMENT", "StatusCode.UNIMPLEMENTED")
 _CHANNEL = [
@@ -56,20 +56,29 @@ class Server:
             if time.monotonic() >= until:
                 raise TcpnError(
                     f"Triton at {self.address} does not serve model {model.version}: "
-                    "add it with tcpn triton build and tcpn triton load."
+                    "add it with tcpn triton build, or see the server's log for why it does not load."
                 )
             time.sleep(1)
 
     def load(self, model: Model) -> None:
-        """Has the server load the model from its repository, beside those that it serves."""
-        self._persist(lambda: self._client.is_server_live(client_timeout=GREETING_SECONDS), GREETING_SECONDS)
-        try:
-            self._client.load_model(served_name(model), client_timeout=LOAD_SECONDS)
-        except InferenceServerException as error:
+        """Returns once the server serves the model from its repository, beside its other versions."""
+        name = served_name(model)
+        index = self._persist(
+            lambda: self._client.get_model_repository_index(client_timeout=GREETING_SECONDS), GREETING_SECONDS
+        )
+        states = {entry.name: entry.state for entry in index.models}
+        if name not in states:
             raise TcpnError(
-                f"Triton at {self.address} could not load model {model.version}, which tcpn triton build must have "
-                f"written to its repository: {_cause(error)}."
-            ) from None
+                f"The repository of Triton at {self.address} lacks model {model.version}: run tcpn triton build there."
+            )
+        if states[name] == "READY":
+            return
+        try:
+            self._client.load_model(name, client_timeout=LOAD_SECONDS)
+        except InferenceServerException as error:
+            if "polling is enabled" not in _cause(error):
+                raise TcpnError(f"Triton at {self.address} could not load {name}: {_cause(error)}.") from None
+        self.require(model, LOAD_SECONDS)
 
     def infer(self, name: str, requests: Sequence[Tensors], outputs: Sequence[str]) -> list[Tensors]:
         """Sends all requests before it waits for any, so that the server can batch them."""
