@@ -61,7 +61,9 @@ def test_pods_have_no_root_no_open_port_and_no_written_secret():
             assert container["image"] in [image["name"] for image in KUSTOMIZATION["images"]]
             assert container["securityContext"]["allowPrivilegeEscalation"] is False
             assert not any("hostPort" in port for port in container.get("ports", []))
-            assert not [each for each in container.get("env", []) if SECRET_NAME.search(each["name"]) and "value" in each]
+            assert not [
+                each for each in container.get("env", []) if SECRET_NAME.search(each["name"]) and "value" in each
+            ]
     assert {each["spec"].get("type", "ClusterIP") for each in RESOURCES if each["kind"] == "Service"} == {"ClusterIP"}
     assert not {"Secret", "Ingress"} & {each["kind"] for each in RESOURCES}
 
@@ -93,7 +95,9 @@ def test_the_triton_image_builds_with_real_options():
 
 
 def compose(env_file, *options):
-    program = shutil.which("docker-compose", path=f"{ROOT / '.tools/docker-compose/bin'}{os.pathsep}{os.environ['PATH']}")
+    program = shutil.which(
+        "docker-compose", path=f"{ROOT / '.tools/docker-compose/bin'}{os.pathsep}{os.environ['PATH']}"
+    )
     assert program, "Docker Compose is missing: run .ci/install-infra"
     command = [program, "-f", INFRA / "compose.yaml", "--env-file", env_file, *options, "config", "--format=json"]
     return subprocess.run(command, capture_output=True, text=True, env={"HOME": str(env_file.parent)})

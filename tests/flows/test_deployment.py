@@ -1,0 +1,61 @@
+import subprocess
+import sys
+from collections import Counter
+from datetime import UTC, datetime
+
+import pytest
+
+from flows.deployment import make_schedule, serve_deployments
+from flows.extraction import run_name
+from flows.report import summary_markdown
+from pipeline.batch.submit_request import Request
+from pipeline.batch.summary import Summary
+from pipeline.errors import TcpnError
+from pipeline.storage.results import Failure
+
+
+def test_telemetry_is_off_before_prefect_is_imported():
+    script = "import flows, os; print(os.environ['DO_NOT_TRACK'], os.environ['PREFECT_SERVER_ANALYTICS_ENABLED'])"
+    assert subprocess.check_output([sys.executable, "-c", script], env={}, text=True) == "1 false\n"
+
+
+def test_schedules():
+    daily = make_schedule("0 6 * * *", None, "Europe/Berlin")
+    assert (daily.cron, daily.timezone) == ("0 6 * * *", "Europe/Berlin")
+    assert make_schedule(None, 90, "UTC").interval.total_seconds() == 90
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ((None, None, "UTC"), "either"),
+        (("0 6 * * *", 60, "UTC"), "either"),
+        (("at six", None, "UTC"), "not a cron"),
+        (("0 6 * * *", None, "Berlin"), "not a time zone"),
+    ],
+)
+def test_bad_schedules_are_refused(arguments, message):
+    with pytest.raises(TcpnError, match=message):
+        make_schedule(*arguments)
+
+
+def test_a_schedule_is_refused_without_a_server():
+    with pytest.raises(TcpnError, match="PREFECT_API_URL"):
+        serve_deployments(log=print)
+
+
+def test_each_source_and_dest_has_its_own_deployment():
+    def name(source, out):
+        return run_name(Request(source=f"s3://b/{source}", out=f"s3://b/{out}"))
+
+    assert name("in", "Q1 Results").startswith("q1-results-")
+    assert name("in", "out") == name("in/", "out/")
+    assert len({name("in", "out"), name("other", "out"), name("in", "a/out"), name("in", "結果")}) == 4
+
+
+def test_a_file_name_stays_text_in_the_summary():
+    failure = Failure("s", "a\n\n![x](y) | b.pdf", "1", "corrupt", "Torn.", datetime.now(UTC))
+    summary = Summary("/out", done=10, seconds=4, failure_reasons=Counter(corrupt=1), first_failures=[failure])
+    markdown = summary_markdown(summary)
+    assert "\n\n    a ![x](y) | b.pdf: Torn.\n" in markdown
+    assert "| Failed | 1 |" in markdown and "2.50 documents a second" in markdown

@@ -1,0 +1,62 @@
+"""`tcpn schedule` on a server from `prefect server start`, with no cluster."""
+
+import secrets
+import sys
+
+import pytest
+
+from pipeline.stack.prefect_server import prefect_server, prefect_settings
+from pipeline.stack.service import Service, clean_environment, free_ports, is_listening
+from tests.support.cluster import add_receipts, documents, finish, tcpn, wait_for
+from tests.support.prefect import Prefect
+
+pytestmark = pytest.mark.servers
+
+
+@pytest.fixture(scope="module")
+def prefect(tmp_path_factory):
+    folder, (port,) = tmp_path_factory.mktemp("prefect"), free_ports(1)
+    environment = clean_environment() | prefect_settings(folder, port, secrets.token_hex(20))
+    with prefect_server(folder, port, environment) as server:
+        server.wait_until(lambda: is_listening(port))
+        yield Prefect(environment | {"PREFECT_RUNNER_POLL_FREQUENCY": "2"})
+
+
+def test_a_schedule_fires_retries_an_outage_and_reports(prefect, tmp_path):
+    (tmp_path / "flows").mkdir()
+    (tmp_path / "flows/__init__.py").write_text("raise ImportError('The flows of another project.')")
+    arguments = ("schedule", "in", "--out", "out", "--every", 5)
+    with tcpn(tmp_path / "log", prefect.environment, *arguments) as schedule:
+        (run,) = wait_for(lambda: schedule.check() or prefect.runs("Running"))
+        wait_for(lambda: "does not exist" in prefect.log(run))
+        names = add_receipts(tmp_path / "share", 2)
+        (tmp_path / "share/torn.pdf").write_bytes(b"%PDF-1.4 torn")
+        (tmp_path / "share").rename(tmp_path / "in")
+
+        (ended,) = wait_for(lambda: prefect.runs("SomeFailed", "Failed", "Crashed"))
+        assert (ended["id"], ended["state_type"]) == (run["id"], "COMPLETED")
+        assert documents(tmp_path / "out") == names
+        (artifact,) = prefect.artifacts(run)
+        assert "| Extracted | 2 |" in artifact and "torn.pdf: " in artifact and "documents a second" in artifact
+
+        # Runs fell due meanwhile, and none of them started.
+        assert [each for each in prefect.runs("Cancelled") if "concurrency" in each["state"]["message"].lower()]
+        later = wait_for(lambda: prefect.runs("Completed"))[0]
+        assert later["start_time"] >= ended["end_time"]
+        assert "| Already done | 2 |" in prefect.artifacts(later)[0]
+        schedule.process.terminate()
+        finish(schedule)
+    assert [each["paused"] for each in prefect.post("deployments/filter")] == [True]
+
+
+def test_a_wrong_password_is_named(prefect, tmp_path):
+    environment = prefect.environment | {"PREFECT_API_AUTH_STRING": "tcpn:stale"}
+    status, output = finish(tcpn(tmp_path / "log", environment, "schedule", "in", "--out", "out", "--every", 60))
+    assert status == 2 and "answers 401" in output and "stale" not in output
+
+
+def test_a_direct_call_returns_the_summary(prefect, tmp_path):
+    add_receipts(tmp_path / "in", 1)
+    script = "from flows.extraction import extraction; print('done', extraction({'source': 'in', 'out': 'out'}).done)"
+    status, output = finish(Service(tmp_path / "log", [sys.executable, "-c", script], prefect.environment))
+    assert status == 0 and "done 1\n" in output, output
