@@ -61,13 +61,19 @@ def open_current(dest: str) -> Iterator[Current]:
     with TemporaryDirectory(prefix="tcpn-query-") as scratch:
         try:
             fields = _snapshot(store, Path(scratch))
-            with duckdb.connect(config={**dict.fromkeys(_OFF, False), "temp_directory": f"{scratch}/spill"}) as connection:
+            with duckdb.connect(
+                config={**dict.fromkeys(_OFF, False), "temp_directory": f"{scratch}/spill"}
+            ) as connection:
                 root = glob.escape(scratch).replace("'", "''")
                 connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
                 connection.execute((VIEW_SQL + _FAILURES_SQL).replace("'DEST/", f"'{root}/"))
                 connection.execute(_items_sql(fields))
                 yield Current(connection, fields)
         except BrokenPipeError:
+            raise
+        except RuntimeError as error:
+            if str(error) == "Query interrupted":  # How DuckDB passes on Ctrl-C and SIGTERM.
+                raise KeyboardInterrupt from None
             raise
         except (duckdb.Error, pa.ArrowException, OSError, OverflowError) as error:
             raise TcpnError(_one_sentence(error)) from error
