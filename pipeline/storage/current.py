@@ -42,7 +42,7 @@ class Current:
     """Those of every model that has written to the DEST."""
 
     def stream(self, sql: str) -> pa.RecordBatchReader:
-        """The rows of the last statement, a batch at a time. CREATE and COPY give no columns."""
+        """The rows of the last statement, a batch at a time. One without a result gives no columns."""
         statements = self.connection.extract_statements(sql)
         if not statements:
             raise TcpnError("The SQL is empty: try SELECT count(*) FROM invoices.")

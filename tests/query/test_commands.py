@@ -61,7 +61,7 @@ def test_export_says_what_it_wrote(dest):
 
 def test_pivot_and_copy(dest):
     assert query(dest, "PIVOT (SELECT document, copies FROM invoices) ON document")["a.pdf"].to_pylist() == [1]
-    assert output("query", dest, f"COPY (SELECT document FROM invoices) TO '{dest}/x.csv'") == ""
+    assert output("query", dest, f"COPY (SELECT document FROM invoices) TO '{dest}/x.csv'") == "Count\n1\n"
     assert output("query", dest, f"FROM '{dest}/x.csv'") == "document\na.pdf\n"
 
 
