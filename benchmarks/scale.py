@@ -1,0 +1,130 @@
+"""Memory as a job grows, and the time to find new documents among many that are done. All input is generated.
+
+python -m benchmarks.scale memory
+python -m benchmarks.scale discovery [--at s3://bucket/empty-prefix]
+"""
+
+import argparse
+import hashlib
+import io
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from datetime import UTC, datetime
+from itertools import islice
+from pathlib import Path
+
+import psutil
+from reportlab.pdfgen.canvas import Canvas
+
+from pipeline.batch.pending import pending
+from pipeline.batch.sources import Source
+from pipeline.batch.summary import Summary
+from pipeline.fields.schema import Extraction, Field, FieldType, Mode
+from pipeline.storage import index
+from pipeline.storage.lease import Lease
+from pipeline.storage.ledger import Ledger
+from pipeline.storage.results import Result
+from pipeline.storage.store import Store, open_store
+
+FIELDS = [Field("total", FieldType.AMOUNT, Mode.TAG)]
+NEW = 100
+ROWS_PER_FILE = 1000
+FOLDERS = 365
+
+
+def invoice(number: int) -> bytes:
+    file = io.BytesIO()
+    canvas = Canvas(file, pagesize=(300, 300))
+    lines = [f"Bakery {number % 97} Ltd", f"Invoice no. {number}", "Date 25/12/2018", f"Total {number}.80"]
+    for row, line in enumerate(lines):
+        canvas.drawString(30, 260 - 24 * row, line)
+    canvas.save()
+    return file.getvalue()
+
+
+def memory(root: str, documents: int) -> None:
+    """Runs the command, and prints the highest resident memory of any one process of each kind."""
+    source = open_store(f"{root}/in")
+    for number in range(documents):
+        source.write(f"{number}.pdf", invoice(number))
+    main = "from pipeline.cli.main import main; main()"
+    driver = psutil.Popen(
+        [sys.executable, "-c", main, "extract", source.uri, "--out", f"{root}/out"], stdout=subprocess.PIPE
+    )
+    peaks: Counter[str] = Counter()
+    while driver.poll() is None:
+        with suppress(psutil.Error):
+            for process in (driver, *driver.children(recursive=True)):
+                kind = "driver" if process is driver else kind_of(" ".join(process.cmdline()))
+                peaks[kind] = max(peaks[kind], process.memory_info().rss)
+        time.sleep(0.5)
+    output = driver.communicate()[0].decode()
+    if f"Extracted {documents:,} documents" not in output:
+        sys.exit(f"The run did not extract everything:\n{output}")
+    figures = ", ".join(f"{kind} {peaks[kind] / 2**20:,.0f} MiB" for kind in ("driver", "actor", "reader"))
+    print(f"{documents:,} documents: {figures}", flush=True)
+
+
+def kind_of(command: str) -> str:
+    return "actor" if "ray::MapWorker" in command else "reader" if "batch.isolated" in command else "other"
+
+
+def discovery(root: str, done: int) -> None:
+    """Times all that a run does before its first document: lease, index, listing and comparison."""
+    source, dest = open_store(f"{root}/in"), open_store(f"{root}/out")
+    add_empty_files(source, range(done))
+    record_as_done(source, dest)
+    add_empty_files(source, range(done, done + NEW))
+    for case in ("with the index", "with the index lost"):
+        wall, cpu = time.monotonic(), time.process_time()
+        summary = Summary(dest.uri)
+        with Lease(dest) as lease:
+            found = list(pending(Source(source.uri, dest), Ledger(dest, lease, FIELDS).index, summary, False))
+        seconds = f"{time.monotonic() - wall:.1f} s ({time.process_time() - cpu:.1f} s of CPU)"
+        print(f"Found {len(found):,} new among {summary.skipped:,} done, {case}: {seconds}", flush=True)
+        dest.delete(index.KEY)
+
+
+def add_empty_files(source: Store, numbers: range) -> None:
+    keys = [f"{number % FOLDERS}/{number}.pdf" for number in numbers]
+    if source.uri.startswith("s3://"):
+        with ThreadPoolExecutor(8) as threads:
+            list(threads.map(lambda key: source.write(key, b""), keys))
+    else:  # The store would wait for the disk after each file.
+        for folder in range(FOLDERS):
+            Path(source.locate(str(folder))).mkdir(parents=True, exist_ok=True)
+        for key in keys:
+            Path(source.locate(key)).touch()
+
+
+def record_as_done(source: Store, dest: Store) -> None:
+    now, sha256 = datetime.now(UTC), hashlib.sha256().hexdigest()
+    results = (
+        Result(source.locate(e.key), e.key, e.version, sha256, 1, 1, "", now, Extraction({})) for e in source.list()
+    )
+    with Lease(dest) as lease:
+        ledger = Ledger(dest, lease, FIELDS)
+        while some := list(islice(results, ROWS_PER_FILE)):
+            ledger.commit_results(some)
+        ledger.save_index()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("what", choices=["memory", "discovery"])
+    parser.add_argument("--at", help="an empty folder or s3:// prefix to work in, which is left filled")
+    parser.add_argument("--documents", type=int, nargs="+", help="default: 300 and 3,000, or 100,000 for discovery")
+    options = parser.parse_args()
+    measure, sizes = (memory, [300, 3000]) if options.what == "memory" else (discovery, [100_000])
+    with tempfile.TemporaryDirectory() as scratch:
+        for size in options.documents or sizes:
+            measure(f"{options.at or scratch}/{size}", size)
+
+
+if __name__ == "__main__":
+    main()
