@@ -5,7 +5,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from threading import Event, Timer
+from threading import Event
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -188,16 +188,26 @@ def test_load_tells_a_server_under_explicit_control(models, tmp_path):
 @pytest.mark.parametrize("place", ["folder", "s3"])
 def test_a_run_outlasts_a_restart_of_the_server(models, triton, ray_session, tmp_path, place, request):
     dest = request.getfixturevalue("s3") if place == "s3" else tmp_path / "out"
-    source, restart = write_receipts(tmp_path / "in", 40), Timer(2, triton.start)
+    source, name, ended = write_receipts(tmp_path / "in", 40), served_name(models["tag"]), Event()
+    require_served(triton.address, models["tag"], START_SECONDS)
+    before = statistics(triton, name).inference_count
 
-    def crash(finished, _):
-        if finished == 1:
-            triton.kill()
-            restart.start()
+    def crash_after_two_answers():
+        while statistics(triton, name).inference_count < before + 2:
+            if ended.wait(0.02):
+                return
+        triton.kill()
+        ended.wait(2)
+        triton.start()
 
-    summary = pipeline.extract(source, dest, triton=triton.address, progress=crash)
-    restart.join()
-    assert statistics(triton, served_name(models["tag"])).inference_count > 0, "The run ended before the crash."
+    with ThreadPoolExecutor() as pool:
+        crash = pool.submit(crash_after_two_answers)
+        try:
+            summary = pipeline.extract(source, dest, triton=triton.address)
+        finally:
+            ended.set()
+        crash.result()
+    assert 0 < statistics(triton, name).inference_count < 40, "The crash was not in the middle of the run."
     rows = stored(dest, "documents")
     assert (summary.done, summary.failed, stored(dest, "failures")) == (40, 0, [])
     assert sorted(row["document"] for row in rows) == sorted(path.name for path in source.iterdir())
@@ -209,6 +219,7 @@ def test_a_run_outlasts_a_restart_of_the_server(models, triton, ray_session, tmp
 def test_a_long_outage_ends_the_run_and_blames_no_document(models, triton, tmp_path, monkeypatch):
     monkeypatch.setattr(server, "OUTAGE_SECONDS", 1)
     document, dest = write_receipts(tmp_path / "in", 1) / "00.pdf", tmp_path / "out"
+    require_served(triton.address, models["tag"], START_SECONDS)
     with pytest.raises(TcpnError, match="gave no answer"):
         pipeline.extract(document, dest, triton=triton.address, progress=lambda *_: triton.kill())
     triton.start()

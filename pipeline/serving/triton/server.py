@@ -50,7 +50,7 @@ class Server:
         name = served_name(model)
         until = time.monotonic() + wait
         while not self._persist(
-            lambda: self._client.is_model_ready(name, client_timeout=GREETING_SECONDS),
+            lambda: self._client.is_model_ready(name, client_timeout=DEADLINE_SECONDS),
             max(until - time.monotonic(), GREETING_SECONDS),
         ):
             if time.monotonic() >= until:
@@ -64,7 +64,7 @@ class Server:
         """Returns once the server serves the model from its repository, beside its other versions."""
         name = served_name(model)
         index = self._persist(
-            lambda: self._client.get_model_repository_index(client_timeout=GREETING_SECONDS), GREETING_SECONDS
+            lambda: self._client.get_model_repository_index(client_timeout=DEADLINE_SECONDS), GREETING_SECONDS
         )
         states = {entry.name: entry.state for entry in index.models}
         if name not in states:
@@ -108,18 +108,18 @@ class Server:
 
     def _persist(self, call: Callable[[], T], seconds: float) -> T:
         """Pauses grow and are random, so that a cluster's workers do not all return at the same moment."""
-        until, pause = time.monotonic() + seconds, 0.25
+        started, pause = time.monotonic(), 0.25
         while True:
             try:
                 return call()
             except InferenceServerException as error:
                 if error.status() in _FINAL:
                     raise TcpnError(f"The server at {self.address} refused a request: {_cause(error)}.") from None
-                if (left := until - time.monotonic()) <= 0:
+                if (waited := time.monotonic() - started) >= seconds:
                     raise TcpnError(
-                        f"Triton's gRPC port at {self.address} gave no answer for {seconds:.0f} s: {_cause(error)}."
+                        f"Triton's gRPC port at {self.address} gave no answer for {waited:.0f} s: {_cause(error)}."
                     ) from None
-            time.sleep(min(pause * random.uniform(0.5, 1), left))
+            time.sleep(min(pause * random.uniform(0.5, 1), seconds - waited))
             pause = min(2 * pause, _LONGEST_PAUSE)
 
 
