@@ -3,11 +3,11 @@
 import site
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from pipeline.stack.service import HOST, Service, free_ports, python
+from pipeline.stack.service import HOST, Service, free_ports, is_listening, python
 
 _OBJECT_STORE_BYTES = 256 * 2**20  # Only names and values pass through it.
 
@@ -19,7 +19,7 @@ class RayCluster:
     address: str
     environment: Mapping[str, str]
 
-    def head(self, dashboard_port: int) -> Service:
+    def head(self, dashboard_port: int) -> AbstractContextManager[Service]:
         """It offers no core: it runs each job's driver, which outlives the workers."""
         options = {
             "port": self.address.rpartition(":")[2],
@@ -30,11 +30,13 @@ class RayCluster:
         }
         return self._node("ray-head", 0, "--head", "--no-monitor", *(f"--{k}={v}" for k, v in options.items()))
 
-    def worker(self, cores: int, name: str = "ray-worker") -> Service:
+    def worker(self, cores: int, name: str = "ray-worker") -> AbstractContextManager[Service]:
         return self._node(name, cores, f"--address={self.address}")
 
-    def _node(self, name: str, cores: int, *options: str) -> Service:
-        agent, metrics = free_ports(2)
+    @contextmanager
+    def _node(self, name: str, cores: int, *options: str) -> Iterator[Service]:
+        """A node that is ready. Left to choose their own ports, its agents would get only seconds to start."""
+        agent, agent_grpc, runtime_agent, metrics = free_ports(4)
         command = python(
             "pipeline.stack.ray_start",
             "start",
@@ -47,14 +49,15 @@ class RayCluster:
             f"--num-cpus={cores}",
             f"--object-store-memory={_OBJECT_STORE_BYTES}",
             f"--dashboard-agent-listen-port={agent}",
+            f"--dashboard-agent-grpc-port={agent_grpc}",
+            f"--runtime-env-agent-port={runtime_agent}",
             f"--metrics-export-port={metrics}",
             *options,
         )
-        return Service(self.logs / f"{name}.log", command, self.environment)
-
-
-STARTED = "Ray runtime started"
-"""A node logs this when it is ready."""
+        with Service(self.logs / f"{name}.log", command, self.environment) as node:
+            node.wait_for_line("Ray runtime started")
+            node.wait_until(lambda: is_listening(agent) and is_listening(runtime_agent))
+            yield node
 
 
 @contextmanager
@@ -72,6 +75,8 @@ def ray_cluster(logs: Path, environment: Mapping[str, str]) -> Iterator[RayClust
             "RAY_USAGE_STATS_ENABLED": "0",
             "RAY_USAGE_STATS_REPORT_URL": "",
             "RAY_GRACEFUL_SHUTDOWN_DRAIN_TIMEOUT_S": "0",
+            "RAY_DASHBOARD_STARTUP_TIMEOUT_S": "300",
+            "RAY_DASHBOARD_SUBPROCESS_MODULE_WAIT_READY_TIMEOUT": "300",
             "RAY_enable_worker_prestart": "0",
         }
         yield RayCluster(logs, Path(home), f"{HOST}:{free_ports(1)[0]}", {**environment, **own})

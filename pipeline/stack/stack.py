@@ -4,9 +4,10 @@ import fcntl
 import os
 import secrets
 import shlex
+import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 
 from pydantic import BaseModel, Field
@@ -16,7 +17,7 @@ from pipeline.errors import TcpnError
 from pipeline.models.folder import load_model
 from pipeline.serving.triton import local
 from pipeline.stack.prefect_server import prefect_server, prefect_settings
-from pipeline.stack.ray_cluster import STARTED, ray_cluster
+from pipeline.stack.ray_cluster import ray_cluster
 from pipeline.stack.s3_server import find_weed, make_bucket, s3_server, s3_settings
 from pipeline.stack.service import HOST, Service, clean_environment, is_listening, port_or_free, python
 from pipeline.storage.versions import FORMAT_VERSION, check_version
@@ -94,15 +95,19 @@ class _Stack:
         program, repository = self._folder / "triton", self._folder / "triton-models"
         local.install(program)
         self.run("triton-build", "triton", "build", "--cpu", "--out", repository, *options)
-        self._keep(Service(self.logs / "triton.log", *local.server_command(program, repository, self.ports["triton"])))
+        # Triton puts both paths in a shell command without quotes, so it gets plain names for them.
+        links = Path(self._running.enter_context(tempfile.TemporaryDirectory(prefix="tcpn", dir="/tmp")))
+        (links / "program").symlink_to(program)
+        (links / "models").symlink_to(repository)
+        command = local.server_command(links / "program", links / "models", self.ports["triton"])
+        self._keep(Service(self.logs / "triton.log", *command))
 
     def start_servers(self) -> None:
-        s3 = self._running.enter_context(s3_server(self.logs, self._folder / "s3", self.ports["s3"], self._environment))
-        self._services.append(s3)
+        s3 = self._keep(s3_server(self.logs, self._folder / "s3", self.ports["s3"], self._environment))
         prefect = self._keep(prefect_server(self.logs, self.ports["prefect"], self._environment))
         ray = self._running.enter_context(ray_cluster(self.logs, self._environment))
-        self._keep(ray.head(self.ports["ray"])).wait_for_line(STARTED)
-        self._keep(ray.worker(usable_cores())).wait_for_line(STARTED)
+        self._keep(ray.head(self.ports["ray"]))
+        self._keep(ray.worker(usable_cores()))
         s3.wait_until(lambda: make_bucket(BUCKET, self.ports["s3"], self._environment))
         prefect.wait_until(lambda: is_listening(self.ports["prefect"]))
 
@@ -122,9 +127,9 @@ class _Stack:
                 service.check()
             time.sleep(1)
 
-    def _keep(self, service: Service) -> Service:
+    def _keep(self, service: AbstractContextManager[Service]) -> Service:
         self._services.append(self._running.enter_context(service))
-        return service
+        return self._services[-1]
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from itertools import count
 import psutil
 import pytest
 
-from pipeline.stack.ray_cluster import STARTED, ray_cluster
+from pipeline.stack.ray_cluster import ray_cluster
 from pipeline.stack.service import HOST, Service, clean_environment, free_ports
 from pipeline.storage.lease import Lease
 from pipeline.storage.store import open_store
@@ -38,12 +38,10 @@ class Cluster:
         (folder / "nodes").mkdir()
         self.ray = running.enter_context(ray_cluster(folder / "nodes", clean_environment() | token | ENVIRONMENT))
         self.head = running.enter_context(self.ray.head(port))
-        self.head.wait_for_line(STARTED)
         self.add_worker()
 
     def add_worker(self):
         self.worker = self._running.enter_context(self.ray.worker(1, f"worker-{next(self._numbers)}"))
-        self.worker.wait_for_line(STARTED)
 
     def submit(self, source, out, *options, **environment):
         return tcpn(self.log(), self.client | environment, "submit", source, "--out", out, *options)
