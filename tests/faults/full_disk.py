@@ -4,14 +4,17 @@ import os
 import shutil
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import pipeline
+from pipeline.batch import job
 from pipeline.storage.store import StoreError
 from tests.faults.scene import Scene
 
 
 def main(root):
+    job.Lease = partial(job.Lease, seconds=1)  # A full disk keeps a run from giving its lease back.
     disk = root / "out"
     disk.mkdir()
     subprocess.run(["mount", "-t", "tmpfs", "-o", "size=1m", "tmpfs", disk], check=True)

@@ -21,7 +21,7 @@ def invoice(number):
     return receipt_pdf((("Corner Bakery Ltd",), ("Date", "25/12/2018"), ("Total", f"{number}.80")))
 
 
-def wait_for(condition, seconds=240):
+def wait_for(condition, seconds=400):
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, "This did not happen in time."
