@@ -1,0 +1,1 @@
+"""The review page: a server, and the static files that it serves."""

@@ -1,0 +1,104 @@
+"""A document's pages for the browser: pictures from its source, and words from its stored text."""
+
+import hashlib
+import io
+import math
+import os
+import re
+from contextlib import closing
+from functools import lru_cache
+from itertools import islice
+from threading import Lock
+
+import pypdfium2 as pdfium
+from PIL import Image
+
+from pipeline.documents.images import image_pages
+from pipeline.documents.limits import MAX_BYTES
+from pipeline.errors import TcpnError
+from pipeline.ocr.text import Box, Page
+from pipeline.storage.store import NotFoundError, StoreError, open_parent
+
+_PIXELS = 4_000_000
+"""A4 at about 200 dpi."""
+_THUMBNAIL_PIXELS = 120_000
+_LONGEST_SIDE = 30_000
+
+
+class Pictures:
+    def __init__(self) -> None:
+        self._lock = Lock()  # PDFium serves one thread at a time.
+        self._original = lru_cache(maxsize=2)(_original)
+
+    def jpeg(self, sha256: str, sources: list[str], number: int, thumbnail: bool) -> bytes:
+        """Page `number`, from 1, as displayed. It comes from the first source that still holds this content."""
+        pixels = _THUMBNAIL_PIXELS if thumbnail else _PIXELS
+        with self._lock:
+            data = self._original(sha256, tuple(sources))
+            image = _pdf_page(data, number, pixels) if b"%PDF-" in data[:1024] else _image_page(data, number, pixels)
+        file = io.BytesIO()
+        image.save(file, "JPEG", quality=88)
+        return file.getvalue()
+
+
+def words(page: Page) -> list[tuple[str, Box]]:
+    """In reading order, with boxes from 0 to 1 on the page as displayed."""
+    return [
+        (word[0], page.displayed((line.edges[word.start()], line.box[1], line.edges[word.end()], line.box[3])))
+        for line in page.lines
+        for word in re.finditer(r"\S+", line.text)
+    ]
+
+
+def _original(sha256: str, sources: tuple[str, ...]) -> bytes:
+    problems = []
+    for source in sources:
+        try:
+            data = _read(source)
+        except NotFoundError:
+            problems.append(f"{source} has been moved or deleted.")
+        except StoreError as error:
+            problems.append(str(error))
+        else:
+            if data is not None and hashlib.sha256(data).hexdigest() == sha256:
+                return data
+            problems.append(f"{source} has changed since it was extracted.")
+    raise TcpnError(problems[0])
+
+
+def _read(source: str) -> bytes | None:
+    """None for a file that is now too large to be the one that was extracted."""
+    # Results spell the bytes of a name that are not UTF-8 as \xe9.
+    on_disk = re.sub(r"\\x([89a-f][0-9a-f])", lambda byte: os.fsdecode(bytes.fromhex(byte[1])), source)
+    for name in dict.fromkeys((source, on_disk)):
+        store, key = open_parent(name)
+        if entry := store.stat(key):
+            return store.read(key) if entry.size <= MAX_BYTES else None
+    raise NotFoundError(source)
+
+
+def _scale(width: float, height: float, pixels: int) -> float:
+    return min(math.sqrt(pixels / (width * height)), _LONGEST_SIDE / max(width, height))
+
+
+def _pdf_page(data: bytes, number: int, pixels: int) -> Image.Image:
+    try:
+        with closing(pdfium.PdfDocument(data)) as document:
+            document.init_forms()
+            with closing(document[number - 1]) as page:
+                width, height = page.get_size()
+                with closing(page.render(scale=_scale(width, height, pixels))) as bitmap:
+                    image: Image.Image = bitmap.to_pil().convert("RGB")
+                    return image
+    except pdfium.PdfiumError as error:
+        raise TcpnError(f"Page {number} cannot be drawn: {error}") from error
+
+
+def _image_page(data: bytes, number: int, pixels: int) -> Image.Image:
+    grey = next(islice(image_pages(data), number - 1, None), None)
+    if grey is None:
+        raise TcpnError(f"The image has no page {number}.")
+    image = Image.fromarray(grey)
+    scale = _scale(image.width, image.height, pixels)
+    image.thumbnail((math.ceil(image.width * scale), math.ceil(image.height * scale)))
+    return image

@@ -1,0 +1,64 @@
+// The dialog that asks for a file's page ranges.
+
+import { loadPicture } from "./api.js";
+import { $, button, element } from "./dom.js";
+
+const spell = (parts) => parts.map(([first, last]) => (first === last ? first : `${first}-${last}`)).join(", ");
+
+/** The ranges in order, or null unless they lie within the file and apart. */
+function parse(text, count) {
+  const pieces = text.replace(/\s*[-–]\s*/g, "-").split(/[\s,;]+/).filter(Boolean);
+  const matches = pieces.map((piece) => piece.match(/^(\d+)(?:-(\d+))?$/));
+  if (matches.includes(null)) return null;
+  const parts = matches.map((match) => [Number(match[1]), Number(match[2] ?? match[1])]).sort((a, b) => a[0] - b[0]);
+  const fits = ([first, last], at) => first > (at ? parts[at - 1][1] : 0) && first <= last && last <= count;
+  return parts.every(fits) ? parts : null;
+}
+
+export function askForParts(row, onSplit) {
+  const count = row.filePages[1];
+  const parts = () => parse($("ranges").value, count);
+  const starts = () => new Set((parts() ?? []).map(([first]) => first));
+
+  const inView = new IntersectionObserver((entries) => {
+    for (const { target } of entries.filter((entry) => entry.isIntersecting)) {
+      inView.unobserve(target);
+      loadPicture(target.firstChild, `pages/${row.sha256}/${target.value}/picture?small`).catch(() => {});
+    }
+  });
+  const thumbnails = Array.from({ length: count }, (_, at) => {
+    const node = button(element("img", { alt: "" }), () => toggle(at + 1), { value: at + 1 });
+    node.append(`Page ${at + 1}`);
+    inView.observe(node);
+    return node;
+  });
+
+  function toggle(page) {
+    const chosen = starts();
+    if (!chosen.delete(page)) chosen.add(page);
+    const firsts = [...chosen.add(1)].sort((a, b) => a - b);
+    $("ranges").value = spell(firsts.map((first, at) => [first, (firsts[at + 1] ?? count + 1) - 1]));
+    draw();
+  }
+
+  function draw() {
+    const [found, firsts] = [parts(), starts()];
+    thumbnails.forEach((node, at) => (node.ariaPressed = String(firsts.has(at + 1))));
+    const left = count - (found ?? []).reduce((sum, [first, last]) => sum + last - first + 1, 0);
+    $("split-go").disabled = !(found?.length > 1);
+    $("split-note").textContent = $("split-go").disabled
+      ? `Give two or more ranges within pages 1-${count} that do not overlap.`
+      : `${found.length} invoices.${left ? ` Pages left out of all of them: ${left}.` : ""}`;
+  }
+
+  $("ranges").value = spell(row.parts);
+  $("ranges").oninput = draw;
+  $("ranges").onkeydown = (event) => event.key === "Enter" && (event.preventDefault(), $("split-go").click());
+  $("split-cancel").onclick = () => $("split-dialog").close();
+  $("split-go").onclick = () => ($("split-dialog").close(), onSplit(parts()));
+  $("split-dialog").onclose = () => inView.disconnect();
+  $("thumbnails").replaceChildren(...thumbnails);
+  draw();
+  $("split-dialog").showModal();
+  $("ranges").focus();
+}

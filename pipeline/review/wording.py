@@ -1,0 +1,61 @@
+"""Fields, values, reasons and decisions in plain words."""
+
+import re
+from datetime import date
+from decimal import Decimal
+
+from pipeline.fields.schema import Value
+from pipeline.storage.cells import amount_text
+from pipeline.storage.decisions import Decision
+
+_CAPITALS = {"bic", "iban", "id", "po", "sku", "vat"}
+_MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
+_REASONS = {
+    "low_confidence": "{} may be misread",
+    "missing": "{} was not found",
+    "ambiguous": "{} has no single reading",
+    "sum_mismatch": "Subtotal and tax do not add up to the total",
+    "items_mismatch": "The items do not add up to the subtotal or the total",
+    "iban_mismatch": "The IBAN's check digits are wrong",
+    "several_documents": "The file may hold several invoices",
+    "no_text": "No text was found on any page",
+    "new_content_under_old_name": "Another file had this name before",
+    "split": "Split from a larger file, and not confirmed yet",
+}
+
+
+def label(path: str) -> str:
+    """`PO number` for `po_number`, and `Items: unit price` for `items.unit_price`."""
+    words = " ".join(w.upper() if w in _CAPITALS else w for w in path.replace(".", ": ").replace("_", " ").split())
+    return words[:1].upper() + words[1:]
+
+
+def reason_text(reason: str) -> str:
+    kind, _, path = reason.partition(":")
+    return _REASONS[kind].format(label(path)) if kind in _REASONS else label(reason)
+
+
+def spelled(value: Value, text: str = "") -> str:
+    """A form that people of any country read alike. A whole number has decimals only if its `text` has."""
+    if isinstance(value, date):
+        return f"{value.day} {_MONTHS[value.month - 1]} {value.year}"
+    if isinstance(value, Decimal):
+        whole, _, fraction = amount_text(value).partition(".")
+        grouped = f"{Decimal(whole):,f}".replace(",", " ")
+        has_cents = re.search(r"[.,]\d\d(?!\d)", text)
+        return f"{grouped}.{fraction or '00'}" if fraction.strip("0") or has_cents else grouped
+    return value
+
+
+def decision_text(lines: list[Decision]) -> str:
+    """What one decision did, to follow its reviewer's name."""
+    first = lines[0]
+    if first.action == "split":
+        return "split it into pages " + ", ".join(page_range(*line.pages) for line in lines)
+    if first.action == "reject":
+        return "rejected it as a duplicate" if first.reason == "duplicate" else "rejected it as not an invoice"
+    return "confirmed it" if first.confirmed else "changed " + ", ".join(map(label, first.cells))
+
+
+def page_range(first: int, last: int) -> str:
+    return str(first) if first == last else f"{first}–{last}"

@@ -1,0 +1,254 @@
+import io
+import os
+import shutil
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from datetime import date
+from decimal import Decimal
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+from pipeline.fields.schema import Extraction, FieldValue
+from pipeline.models.folder import load_model
+from pipeline.review.app import create_app
+from pipeline.review.rows import Rows
+from pipeline.serving.extractor import Extractor
+from pipeline.storage.decisions import read_decisions, standing
+from pipeline.storage.reviewing import Reviewer
+from pipeline.storage.store import open_store
+from tests.support.inbox import GARAGE, add_document, current, fill_inbox
+from tests.support.results import add_results, subject
+from tests.support.s3 import s3  # noqa: F401
+
+KEY = {"Authorization": "Bearer secret"}
+
+
+class Client:
+    def __init__(self, rows, name):
+        self.name = name
+        self.http = create_app(rows, load_model(None), name, "secret", {"localhost"}).test_client()
+
+    def get(self, path):
+        return self.http.get(f"/api/{path}", headers=KEY)
+
+    def post(self, path, **body):
+        return self.http.post(f"/api/{path}", headers=KEY, json=body)
+
+    def queue(self, options=""):
+        return [entry["document"] for entry in self.get(f"queue?{options}").json["entries"]]
+
+    def row(self, result, pages=None):
+        first, last = pages or (1, result.last_page)
+        return self.get(f"rows/{result.sha256}/{first}-{last}").json
+
+    def decide(self, row, action, **body):
+        stamps = {block["name"]: block["stamp"] for block in row["blocks"]}
+        return self.post(f"rows/{row['id']}/{action}", reviewer=self.name, stamps=stamps, **body)
+
+    def correct(self, row, **changes):
+        return self.decide(row, "correct", changes=changes)
+
+    def undo(self, row, reply):
+        return self.post(f"rows/{row['id']}/undo", reviewer=self.name, decision=reply.json["decision"])
+
+
+def typed(value):
+    return {"text": value, "value": value}
+
+
+def entry(row, name):
+    return next(block["entry"] for block in row["blocks"] if block["name"] == name)
+
+
+def decisions(root):
+    return standing(read_decisions(open_store(f"{root}/out")))
+
+
+@pytest.fixture
+def connect():
+    with ExitStack() as stack:
+        yield lambda root, name: Client(stack.enter_context(closing(Rows(f"{root}/out"))), name)
+
+
+@pytest.fixture
+def inbox(tmp_path):
+    return fill_inbox(tmp_path)
+
+
+@pytest.fixture
+def ana(tmp_path, inbox, connect):
+    return connect(tmp_path, "ana")
+
+
+def test_the_queue_is_least_sure_first_and_says_why(tmp_path, inbox, ana):
+    assert ana.queue() == ["bakery.pdf", "scans.pdf", "garage.pdf"]
+    assert ana.get("queue").json["entries"][2]["reasons"] == ["Total may be misread"]
+    assert ana.queue("search=g-77&all") == ["garage.pdf", "clear.pdf"]
+    assert ana.get("queue?limit=1").json["found"] == 3
+    assert [other["document"] for other in ana.row(inbox["garage"])["lookalikes"]] == ["clear.pdf"]
+    add_document(tmp_path, "new.pdf", [GARAGE], {}, reasons=["missing:total"])
+    ana.post("reload")
+    assert ana.queue()[0] == "new.pdf"
+
+
+def test_confirming_stores_every_value_shown_once_all_are_settled(tmp_path, inbox, ana):
+    row = ana.row(inbox["bakery"])
+    refused = ana.decide(row, "correct", confirm=True)
+    assert refused.status_code == 422
+    assert "Date has no single reading" in refused.json["error"]
+    assert decisions(tmp_path) == []
+
+    changed = ana.correct(row, date=typed("2024-04-03"), po_number=None)
+    assert "bakery.pdf" in ana.queue()
+    confirmed = ana.decide(changed.json["row"], "correct", confirm=True)
+    cells = decisions(tmp_path)[-1].cells
+    assert set(cells) == {block["name"] for block in row["blocks"]}
+    assert (cells["iban"], cells["po_number"], cells["taxes"]) == (None, None, None)
+    assert (cells["total"].value, cells["total"].box["x1"]) == ("4.50", 0.3)
+    assert (cells["items"][0]["description"].value, cells["items"][0]["quantity"]) == ("Rye bread", None)
+    assert current(tmp_path, "bakery.pdf", "fields.date.value, needs_review") == [(date(2024, 4, 3), False)]
+    assert "bakery.pdf" not in ana.queue()
+
+    assert "confirmed afterwards" in ana.undo(row, changed).json["error"]
+    assert ana.undo(row, confirmed).json["row"]["state"] == "open"
+    assert entry(ana.undo(row, changed).json["row"], "po_number")["value"] == "Rye"
+
+
+def test_checks_follow_the_corrections(inbox, ana):
+    def reasons(row):
+        return {reason["text"]: reason["settled"] for reason in row["reasons"]}
+
+    row = ana.correct(ana.row(inbox["garage"]), subtotal=typed("200"), tax=typed("40")).json["row"]
+    assert reasons(row) == {"Total may be misread": False, "Subtotal and tax do not add up to the total": False}
+    assert reasons(ana.correct(row, total=typed("240")).json["row"]) == {"Total may be misread": True}
+
+
+def test_a_stale_page_overwrites_nothing(tmp_path, inbox, ana, connect):
+    ben = connect(tmp_path, "ben")
+    stale = ana.row(inbox["garage"])
+    ben.correct(ben.row(inbox["garage"]), total=typed("260"))
+    for reply in (ana.decide(stale, "correct", confirm=True), ana.correct(stale, total=typed("1"))):
+        assert reply.status_code == 409
+        assert "ben has changed Total" in reply.json["error"]
+        assert entry(reply.json["row"], "total")["value"] == "260.00"
+    fresh = ana.correct(stale, iban=typed("X1")).json["row"]
+    assert ana.decide(fresh, "correct", confirm=True).status_code == 200
+    assert current(tmp_path, "garage.pdf", "fields.total.value, fields.iban.value") == [(260, "X1")]
+    assert ben.row(inbox["garage"])["state"] == "reviewed"
+    assert "garage.pdf" not in ben.queue()
+
+
+def test_a_decision_made_between_the_check_and_the_write_stands(tmp_path, inbox, ana, monkeypatch):
+    correct = Reviewer.correct
+
+    def after_ben(self, row, answers, confirm):
+        correct(replace(self, name="ben"), subject(inbox["garage"]), {"total": Decimal(260)})
+        return correct(self, row, answers, confirm=confirm)
+
+    monkeypatch.setattr(Reviewer, "correct", after_ben)
+    assert ana.decide(ana.row(inbox["garage"]), "correct", confirm=True).status_code == 409
+    assert current(tmp_path, "garage.pdf", "fields.total.value, needs_review") == [(260, True)]
+
+
+def test_a_rejected_file_can_be_found_and_brought_back(tmp_path, inbox, ana):
+    row = ana.row(inbox["garage"])
+    rejected = ana.decide(row, "reject", reason="duplicate")
+    assert current(tmp_path, "garage.pdf", "source") == []
+    assert ana.get("queue?all&search=garage").json["entries"][0]["state"] == "rejected"
+    assert ana.row(inbox["garage"])["history"][0]["text"] == "ana rejected it as a duplicate"
+    assert ana.decide(row, "correct", confirm=True).status_code == 409
+    assert ana.undo(row, rejected).json["row"]["state"] == "open"
+
+
+def test_a_part_is_offered_the_models_reading_which_is_stored_only_when_confirmed(tmp_path, inbox, ana, monkeypatch):
+    def last_line(self, text):
+        found = text.pages[0].lines[-1].text
+        return Extraction({"total": FieldValue(found, Decimal(found), "read", 0.9, 1, (0, 0, 1, 1))})
+
+    monkeypatch.setattr(Extractor, "extract", last_line)
+    whole = ana.row(inbox["scans"])
+    assert ana.decide(whole, "split", parts=[[1, 2], [2, 3]]).status_code == 422
+    split = ana.decide(whole, "split", parts=[[1, 1], [2, 3]])
+    assert ana.queue("search=scans") == ["scans.pdf, p. 1", "scans.pdf, p. 2–3"]
+    assert [line.cells for line in decisions(tmp_path)] == [{}, {}]
+    assert entry(ana.correct(split.json["row"], total=None).json["row"], "total") is None
+    ana.decide(ana.row(inbox["scans"], (2, 3)), "correct", confirm=True)
+    assert current(tmp_path, "scans.pdf", "fields.total.value, fields.total.page") == [(None, None), (250, 2)]
+    assert ana.undo(whole, split).json["row"]["pages"] == [1, 3]
+
+
+def test_bad_corrections_store_nothing(tmp_path, inbox, ana):
+    row = ana.row(inbox["garage"])
+    for changes in (
+        {},
+        {"total": typed("NaN")},
+        {"total": typed("1e40")},
+        {"date": typed("03/04/2024")},
+        {"currency": typed("euros")},
+        {"vendor_name": typed(" ")},
+        {"vendor_name": typed("x" * 2001)},
+        {"colour": typed("red")},
+        {"total": []},
+        {"items": typed("1")},
+        {"items": [{"colour": typed("red")}]},
+        {"total": typed("1") | {"page": 2}},
+        {"total": typed("1") | {"page": 1, "box": [0, 0, 2, 2]}},
+    ):
+        reply = ana.correct(row, **changes)
+        assert reply.status_code in (400, 422), changes
+        assert reply.json["error"]
+    assert decisions(tmp_path) == []
+
+
+def test_words_lie_on_the_ink_of_the_picture(inbox, ana):
+    page = f"pages/{inbox['scans'].sha256}/2"
+    picture = Image.open(io.BytesIO(ana.get(f"{page}/picture").data)).convert("L").point(lambda grey: 255 * (grey < 99))
+    words = ana.get(f"{page}/words").json["words"]
+    assert [word["text"] for word in words[:2]] == ["Hill", "Garage"]
+    for word in words:
+        box = [round(side * size) for side, size in zip(word["box"], picture.size * 2, strict=True)]
+        assert picture.crop(box).getbbox(), word
+        picture.paste(0, (box[0] - 4, box[1] - 4, box[2] + 4, box[3] + 4))
+    assert picture.getbbox() is None
+
+
+def test_only_the_extracted_bytes_are_served(tmp_path, inbox, connect):
+    bakery, garage, scans = (inbox[name] for name in ("bakery", "garage", "scans"))
+    shutil.move(scans.source, os.fsdecode(os.fsencode(tmp_path) + b"/caf\xe9.pdf"))
+    add_results(tmp_path / "out", [replace(scans, source=f"{tmp_path}/caf\\xe9.pdf")])
+    shutil.copy(bakery.source, garage.source)
+    Path(bakery.source).unlink()
+    ana = connect(tmp_path, "ana")
+    assert "has changed since" in ana.get(f"pages/{garage.sha256}/1/picture").json["error"]
+    assert "moved or deleted" in ana.get(f"pages/{bakery.sha256}/1/picture").json["error"]
+    assert ana.get(f"pages/{scans.sha256}/1/picture").mimetype == "image/jpeg"
+    assert ana.correct(ana.row(bakery), total=typed("19.80")).status_code == 200
+    for path in (f"{'0' * 64}/1", "../1", f"{scans.sha256}/0", f"{scans.sha256}/4"):
+        assert ana.get(f"pages/{path}/picture").status_code == 404
+
+
+def test_other_users_hosts_and_sites_are_refused(inbox, ana):
+    def status(path, headers):
+        return ana.http.get(path, headers=headers).status_code
+
+    for path in ("/api/about", "/api/queue", f"/api/pages/{inbox['garage'].sha256}/1/picture"):
+        assert status(path, KEY | {"Origin": "http://localhost"}) == 200
+        assert status(path, {}) == status(path, {"Authorization": "Bearer sécret"}) == 401
+        assert status(path, KEY | {"Host": "other.example"}) == 403
+        for origin in ("http://other.example", "http://localhost:81", "null"):
+            assert status(path, KEY | {"Origin": origin}) == 403
+    assert ana.http.post("/api/reload").status_code == 401
+    with ana.http.get("/") as page:
+        assert page.headers["Content-Security-Policy"].startswith("default-src 'none'; script-src 'self';")
+        assert b"secret" not in page.data
+
+
+@pytest.mark.servers
+def test_results_and_sources_in_s3(s3, connect):  # noqa: F811
+    garage = fill_inbox(s3)["garage"]
+    ana = connect(s3, "ana")
+    assert ana.get(f"pages/{garage.sha256}/1/picture").mimetype == "image/jpeg"
+    ana.decide(ana.row(garage), "correct", changes={"total": typed("260")}, confirm=True)
+    assert current(s3, "garage.pdf", "fields.total.value, needs_review") == [(260, False)]
