@@ -1,7 +1,7 @@
 """Rebuilds the bundled model: `python -m pipeline.training.bundled DATA --out MODEL`."""
 
 import hashlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, NamedTuple
@@ -10,11 +10,10 @@ import torch
 import typer
 
 from pipeline.cli.display import stage_bars
-from pipeline.fields.labels import Label
 from pipeline.fields.targets import LabelReader
 from pipeline.models.folder import Model, save_model
 from pipeline.models.manifest import Manifest, TrainingRecord
-from pipeline.models.tcpn.examples import Example, Roles
+from pipeline.models.tcpn.examples import Example
 from pipeline.storage.store import open_store
 from pipeline.training.checkpoints import Checkpoints
 from pipeline.training.corpus import Labelled, data_hash
@@ -24,8 +23,8 @@ from pipeline.training.lessons import Lessons
 from pipeline.training.loop import Plan, fit
 from pipeline.training.sources import LabelledSource
 from pipeline.training.start import initial_weights
+from pipeline.training.synthetic.corpus import generated_documents
 from pipeline.training.synthetic.fields import FIELDS
-from pipeline.training.synthetic.generate import generate
 from pipeline.training.trainer import Progress
 
 GENERATED_SAMPLE = 1500
@@ -80,7 +79,7 @@ def main(
 def build(real: Sequence[list[Labelled]], generated: int, steps: int, out: str, progress: Progress) -> Model:
     """It has no known values and no date order: those belong to a user's own documents."""
     sample = [document for documents in real for document in documents]
-    sample += [document for document, _ in _generate(min(generated, GENERATED_SAMPLE))]
+    sample += [document for document, _ in generated_documents(min(generated, GENERATED_SAMPLE), GENERATED_SAMPLE)]
     manifest = draft_manifest(FIELDS, sample, None)
     for entry in manifest.fields:
         entry.expected = entry.name in ("date", "total")
@@ -110,18 +109,9 @@ def _read(data: Path, real: RealSet, text: str | None) -> list[Labelled]:
     return source.read_documents(labels, FIELDS, None, None)[0]
 
 
-def _generate(count: int) -> Iterator[tuple[Labelled, Roles]]:
-    for seed in range(count):
-        sample = generate(seed)
-        # Past the sample nothing is scored, so nothing need be held out.
-        name = hashlib.sha256(f"generated {seed}".encode()).hexdigest()
-        sha256 = name if seed < GENERATED_SAMPLE else f"{1:08x}{name[8:]}"
-        yield Labelled(sha256, sample.text, Label(f"generated/{seed}", sample.fields, sample.groups)), sample.places
-
-
 def _examples(manifest: Manifest, real: Sequence[list[Labelled]], generated: int, progress: Progress) -> list[Example]:
     lessons, as_printed = Lessons(manifest), LabelReader([], FIELDS)
-    for done, (document, roles) in enumerate(_generate(generated), 1):
+    for done, (document, roles) in enumerate(generated_documents(generated, GENERATED_SAMPLE), 1):
         lessons.add(document, as_printed, roles, erased_share=0.08)
         progress("Generating", done, generated)
     examples = lessons.examples

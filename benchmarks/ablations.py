@@ -1,0 +1,53 @@
+"""What each part adds, on the SROIE receipts read from images. Figures are exact F1/value F1."""
+
+from pathlib import Path
+from unittest.mock import patch
+
+import typer
+
+from benchmarks.sets import SETS, Bench, show
+from pipeline.fields.field_settings import resolve_fields
+from pipeline.fields.schema import Mode
+from pipeline.models.folder import load_model
+from pipeline.models.tcpn.encoder import ABLATIONS
+from pipeline.training.finishing import Trial, finish
+from pipeline.training.loop import Plan, fit
+from pipeline.training.start import initial_weights
+from pipeline.training.trainer import Settings, prepare
+
+
+def main(data: Path, work: Path = Path("work"), steps: int = 400) -> None:
+    """The encoder's parts and pre-training are compared in short runs, in Tag mode and without known values."""
+    bench, chosen = Bench(data, work), SETS["sroie"]
+    documents, test = bench.documents(chosen, chosen.train), bench.documents(chosen, chosen.test)
+    fields, _ = resolve_fields([each.label for each in documents])
+    runs = [("whole", None, ()), *((f"without {part}", None, (part,)) for part in ABLATIONS)]
+    for title, base, without in [*runs, ("whole, from the bundled model", load_model(), ())]:
+        manifest, lessons = prepare(documents, fields, Settings(base=base), lambda *_: None)
+        manifest.date_order = lessons.date_order()
+        for entry in manifest.fields:
+            entry.known_values = []
+        plan = Plan(manifest, initial_weights(manifest, base, lessons.examples), steps, without=without)
+        model = finish(plan, fit(plan, lessons.examples), [])
+        show(title, Trial(model, test, None).report(model.manifest))
+
+    model = load_model(bench.model("sroie", bench.source(chosen, chosen.train)))
+    trial = Trial(model, test, None)
+    for mode in Mode:
+        for known in (False, True):
+            manifest = model.manifest.model_copy(deep=True)
+            for entry in manifest.fields:
+                entry.mode, entry.known_values = mode, entry.known_values if known else []
+            show(
+                f"default training, {mode} mode, {'with' if known else 'without'} known values", trial.report(manifest)
+            )
+
+    invoices, bundled = SETS["zugferd"], load_model()
+    trial = Trial(bundled, bench.documents(invoices, invoices.test), None)
+    show("bundled model on ZUGFeRD", trial.report(bundled.manifest))
+    with patch("pipeline.serving.checks.PASSED_CHECK", 1.0):
+        show("the same, without checks choosing among candidates", trial.report(bundled.manifest))
+
+
+if __name__ == "__main__":
+    typer.run(main)

@@ -1,0 +1,18 @@
+"""Generated documents in the form that training takes."""
+
+import hashlib
+from collections.abc import Iterator
+
+from pipeline.fields.labels import Label
+from pipeline.models.tcpn.examples import Roles
+from pipeline.training.corpus import Labelled
+from pipeline.training.synthetic.generate import generate
+
+
+def generated_documents(count: int, held_out_below: int) -> Iterator[tuple[Labelled, Roles]]:
+    """The first `count` seeds. Past `held_out_below` none is scored, so none need be held out."""
+    for seed in range(count):
+        sample = generate(seed)
+        name = hashlib.sha256(f"generated {seed}".encode()).hexdigest()
+        sha256 = name if seed < held_out_below else f"{1:08x}{name[8:]}"
+        yield Labelled(sha256, sample.text, Label(f"generated/{seed}", sample.fields, sample.groups)), sample.places
