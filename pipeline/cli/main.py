@@ -11,7 +11,10 @@ import typer
 from pipeline.cli.evaluate import evaluate
 from pipeline.cli.export import export
 from pipeline.cli.extract import extract
+from pipeline.cli.models import models
 from pipeline.cli.query import query
+from pipeline.cli.retrain import retrain
+from pipeline.cli.review import review
 from pipeline.cli.schedule import schedule
 from pipeline.cli.stack import stack
 from pipeline.cli.submit import submit
@@ -20,8 +23,9 @@ from pipeline.cli.triton import triton
 from pipeline.errors import TcpnError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (extract, train, evaluate, query, export, submit, schedule, stack):
+for command in (extract, train, retrain, evaluate, query, export, review, submit, schedule, stack):
     app.command()(command)
+app.add_typer(models)
 app.add_typer(triton)
 
 

@@ -16,23 +16,26 @@ if TYPE_CHECKING:
 LISTED = 15
 PROBLEMS = "unused-labels.txt"
 
+FieldsOption = Annotated[str | None, typer.Option(metavar="FILE", help="TOML that sets fields' types and modes.")]
+Renames = Annotated[list[str] | None, typer.Option(metavar="OLD=NEW", help="Rename or drop a label column.")]
+MatchOn = Annotated[list[str] | None, typer.Option(metavar="COLUMNS", help="Find a row's document by these values.")]
+DateOrderOption = Annotated[DateOrder | None, typer.Option(case_sensitive=False, help="For dates that are left open.")]
+Steps = Annotated[int | None, typer.Option(min=1, help="Training steps.", show_default="by the data's size")]
+Workers = Annotated[int, typer.Option(min=1, help="Ray Train workers, each with a GPU if there is one.")]
+
 
 def train(
     source: Annotated[str, typer.Argument(metavar="SOURCE", help="The folder or s3:// prefix of the documents.")],
     labels: Annotated[str, typer.Option(help="The values: JSON Lines, CSV or xlsx.")],
     out: Annotated[str, typer.Option(metavar="MODEL", help="A new folder or s3:// prefix for the model.")],
     text: Annotated[str | None, typer.Option(help="Known text, to skip OCR: an earlier DEST or a text.jsonl.")] = None,
-    fields: Annotated[str | None, typer.Option(metavar="FILE", help="TOML that sets fields' types and modes.")] = None,
-    rename: Annotated[list[str] | None, typer.Option(metavar="OLD=NEW", help="Rename or drop a label column.")] = None,
-    match_on: Annotated[
-        list[str] | None, typer.Option(metavar="COLUMNS", help="Find each row's document by these values.")
-    ] = None,
-    date_order: Annotated[
-        DateOrder | None, typer.Option(case_sensitive=False, help="How to read dates that are left open.")
-    ] = None,
+    fields: FieldsOption = None,
+    rename: Renames = None,
+    match_on: MatchOn = None,
+    date_order: DateOrderOption = None,
     start_from: Annotated[str, typer.Option(metavar="MODEL", help="A model, bundled, or nothing.")] = "bundled",
-    steps: Annotated[int | None, typer.Option(min=1, help="Training steps.", show_default="by the data's size")] = None,
-    workers: Annotated[int, typer.Option(min=1, help="Ray Train workers, each with a GPU if there is one.")] = 1,
+    steps: Steps = None,
+    workers: Workers = 1,
 ) -> None:
     """Train a model from documents and the values in them. After an interruption, the same command resumes."""
     with need_extra("train"):

@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from pipeline.errors import TcpnError
 from pipeline.fields.schema import Field
 from pipeline.models.manifest import FORMAT_VERSION, Manifest
+from pipeline.models.pointer import POINTER, Pointer, version_folder
 from pipeline.storage.store import NotFoundError, open_store
 
 BUNDLED = str(Path(__file__).with_name("bundled"))
@@ -43,12 +44,15 @@ class Model:
 
 
 def load_model(location: str | None = None) -> Model:
-    """The model in a folder or S3 prefix, or the bundled one."""
+    """The model in a folder or S3 prefix, the current one of a registry, or the bundled one."""
     store = open_store(BUNDLED if location is None else location)
+    if store.stat(POINTER):
+        current = Pointer.parse(store.read(POINTER), store.locate(POINTER))
+        store = open_store(store.locate(version_folder(current.version)))
     try:
         manifest = store.read(MANIFEST)
     except NotFoundError:
-        raise TcpnError(f"{store.uri} is not a model: it has no {MANIFEST}.") from None
+        raise TcpnError(f"{store.uri} is not a model or a registry: it has no {MANIFEST} or {POINTER}.") from None
     digests = _check_manifest(manifest, store.locate(MANIFEST)).files
     files = {name: store.read(name) for name in (ENCODER, DECODER, WEIGHTS)}
     for name, data in files.items():

@@ -19,6 +19,7 @@ from pipeline.training.finishing import finish
 from pipeline.training.job import run_training
 from pipeline.training.lessons import Lessons, NotFound
 from pipeline.training.loop import BATCH_TILES, Plan
+from pipeline.training.rehearsal import generated_examples, inherit, with_own_answers
 from pipeline.training.start import initial_weights
 
 Progress = Callable[[str, int, int], None]
@@ -38,6 +39,8 @@ class Settings:
     date_order: DateOrder | None = None
     """For dates that a label column or a document leaves open."""
     fixed_modes: Collection[str] = ()
+    keep_abilities: bool = False
+    """Keep the base's fields, known values and date order, though the labels may not show them."""
 
 
 @dataclass(frozen=True)
@@ -52,17 +55,23 @@ def train_model(
     documents: Sequence[Labelled], fields: Sequence[Field], settings: Settings, scratch: Store, progress: Progress
 ) -> Trained:
     """`scratch` holds the checkpoint until training ends."""
-    manifest, lessons = _prepare(documents, fields, settings, progress)
-    not_found, dropped = lessons.not_found, _unlearnable(manifest, lessons)
+    kept = settings.base if settings.keep_abilities else None
+    if kept:
+        documents = with_own_answers(documents, kept)
+    manifest, lessons = prepare(documents, fields, settings, progress)
+    inherited = [field.path for field in kept.fields] if kept else []
+    not_found, dropped = lessons.not_found, [path for path in _unlearnable(manifest, lessons) if path not in inherited]
     if len(dropped) == len(fields):
         raise TcpnError("Few or none of the labels were found on their pages: check that they name the right files.")
     if dropped:
-        manifest, lessons = _prepare(documents, [f for f in fields if f.path not in dropped], settings, progress)
+        manifest, lessons = prepare(documents, [f for f in fields if f.path not in dropped], settings, progress)
     if not lessons.examples:
         raise TcpnError("No document is left to train on once the validation share is held out: add more labels.")
+    manifest.date_order = lessons.date_order() or manifest.date_order
+    if kept:
+        lessons.examples += generated_examples(manifest, len(lessons.examples))
     held_out = [each for each in documents if each.held_out]
     steps = settings.steps or _default_steps(sum(len(each.tiles) for each in lessons.examples), settings.base)
-    manifest.date_order = lessons.date_order()
     manifest.trained_on = TrainingRecord(
         documents=len(documents) - len(held_out),
         validation_documents=len(held_out),
@@ -86,12 +95,14 @@ def _report(progress: Progress, stage: str, total: int, done: int) -> None:
     progress(stage, done, total)
 
 
-def _prepare(
+def prepare(
     documents: Sequence[Labelled], fields: Sequence[Field], settings: Settings, progress: Progress
 ) -> tuple[Manifest, Lessons]:
     manifest = draft_manifest(fields, documents, settings.base.manifest if settings.base else None)
     for entry in manifest.fields:
         entry.known_values = known_values(entry.field, (each.label for each in documents if not each.held_out))
+    if settings.base and settings.keep_abilities:
+        inherit(manifest, settings.base.manifest)
     reader = LabelReader([each.label for each in documents], fields, settings.date_order)
     lessons = Lessons(manifest)
     for done, document in enumerate(documents, 1):

@@ -47,5 +47,5 @@ def test_a_manifest_that_cannot_be_used_says_why(folder, change, message):
 
 
 def test_a_folder_without_a_model_is_refused(tmp_path):
-    with pytest.raises(TcpnError, match="is not a model"):
+    with pytest.raises(TcpnError, match="is not a model or a registry"):
         load_model(str(tmp_path))

@@ -1,0 +1,32 @@
+"""A registry's `current` pointer, which extraction reads and promotion moves."""
+
+from datetime import datetime
+
+from pydantic import BaseModel, Field, ValidationError
+
+from pipeline.errors import TcpnError
+from pipeline.storage.versions import FORMAT_VERSION, check_version
+
+POINTER = "current.json"
+VERSION_PATTERN = r"^[0-9a-f]{16}$"
+
+
+class Pointer(BaseModel):
+    format_version: int = FORMAT_VERSION
+    version: str = Field(pattern=VERSION_PATTERN)
+    moved_at: datetime
+    earlier: list[str] = []
+    """What was current before, oldest first. A rollback takes the last."""
+
+    @classmethod
+    def parse(cls, data: bytes, location: str) -> "Pointer":
+        try:
+            pointer = cls.model_validate_json(data)
+        except ValidationError:
+            raise TcpnError(f"{location} is damaged or from a later release: upgrade, or restore the file.") from None
+        check_version(pointer.format_version, location)
+        return pointer
+
+
+def version_folder(version: str) -> str:
+    return f"versions/{version}"

@@ -1,0 +1,143 @@
+"""Retraining: gather the labels, train from the current model, and promote the result if it passes the gate."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import replace
+from typing import Literal
+
+from pydantic import BaseModel
+
+from pipeline.batch.local_ray import ray_session
+from pipeline.fields.labels import read_labels
+from pipeline.fields.schema import DateOrder, Field, Mode
+from pipeline.fields.targets import LabelReader
+from pipeline.models.folder import Model, load_model
+from pipeline.storage.store import open_store
+from pipeline.storage.texts import Texts
+from pipeline.training.corpus import VALIDATION_ONE_IN, Labelled
+from pipeline.training.drafting import draft_manifest
+from pipeline.training.gate import FEWEST_DOCUMENTS, Verdict, judge, unseen
+from pipeline.training.gathering import Gathering
+from pipeline.training.lessons import Lessons
+from pipeline.training.records import LabelRecord
+from pipeline.training.registry import Registry
+from pipeline.training.trainer import Progress, Settings, train_model
+
+MIN_NEW = 10
+FOUND_AT_LEAST = 0.6
+"""Of the new labels' values. With fewer on their pages, the rows are probably joined to the wrong files."""
+
+
+class Retraining(BaseModel):
+    outcome: Literal["promoted", "refused", "skipped"]
+    message: str
+    current: str
+    """The version that is current afterwards."""
+    labels: int
+    new_labels: int
+    verdict: Verdict | None = None
+    unused: list[str] = []
+    """A sentence for each label that taught nothing."""
+
+
+def retrain(
+    dest: str,
+    registry: str,
+    *,
+    labels: Sequence[str] = (),
+    fields: str | None = None,
+    rename: Mapping[str, str] | None = None,
+    match_on: Sequence[str] = (),
+    date_order: DateOrder | None = None,
+    min_new: int = MIN_NEW,
+    steps: int | None = None,
+    workers: int = 1,
+    address: str | None = None,
+    progress: Progress = lambda stage, done, total: None,
+) -> Retraining:
+    """The arguments are those of `tcpn retrain`. An empty registry starts with the bundled model."""
+    models = Registry(str(registry))
+    base = _current_model(models)
+    old = models.records(base.version)
+    gathering = Gathering(str(dest), old, base.fields)
+    for location in labels:
+        gathering.add_file(read_labels(str(location), rename or {}), fields, match_on, date_order)
+    gathering.add_reviews()
+    records = gathering.records
+    new = _new(records, [*old, *models.records(models.entries()[-1].version)])
+    schema = [replace(field, mode=gathering.modes.get(path, Mode.TAG)) for path, field in gathering.fields.items()]
+
+    def result(outcome: Literal["promoted", "refused", "skipped"], message: str) -> Retraining:
+        return Retraining(
+            outcome=outcome,
+            message=message,
+            current=base.version,
+            labels=len(records),
+            new_labels=len(new),
+            unused=gathering.unused,
+        )
+
+    if len(new) < min_new:
+        return result("skipped", f"Nothing to do: {len(new)} documents have new labels, and it takes {min_new}.")
+    _keep_texts(records, gathering.texts, models)
+    found = _share_found(models.documents(new), schema, base, date_order)
+    if found < FOUND_AT_LEAST:
+        return result("refused", f"Refused: only {found:.0%} of the new labels' values are on their documents.")
+    documents = models.documents(records)
+    test = unseen(documents)
+    if len(test) < FEWEST_DOCUMENTS:
+        lacking = (FEWEST_DOCUMENTS - len(test)) * VALIDATION_ONE_IN
+        return result("skipped", f"Too few documents are held out to judge a model: label about {lacking} more.")
+
+    settings = Settings(
+        base=base, steps=steps, workers=workers, date_order=date_order, fixed_modes=gathering.modes, keep_abilities=True
+    )
+    with ray_session(address) if address else nullcontext():
+        trained = train_model(documents, schema, settings, open_store(models.store.locate("training")), progress)
+    gathering.unused += [f"{m.document}: {m.field} {m.value!r} was not found on its pages." for m in trained.not_found]
+    candidate = trained.model
+    verdict = judge(base, candidate, test, date_order)
+    models.add(candidate, records, verdict)
+    if not verdict.passed:
+        refusal = f"Refused {candidate.version}: {'; '.join(verdict.objections)}."
+        return result("refused", refusal).model_copy(update={"verdict": verdict})
+    models.promote(candidate.version, instead_of=base.version)
+    promotion = result("promoted", f"Promoted {candidate.version}, in place of {base.version}.")
+    return promotion.model_copy(update={"verdict": verdict, "current": candidate.version})
+
+
+def _current_model(models: Registry) -> Model:
+    if version := models.current():
+        return models.model(version)
+    bundled = load_model()
+    models.add(bundled)
+    models.promote(bundled.version, instead_of=None)
+    return bundled
+
+
+def _new(records: Sequence[LabelRecord], tried: Sequence[LabelRecord]) -> list[LabelRecord]:
+    """Labels of a refused or rolled-back version are not new, or every scheduled run would make it again."""
+    seen: dict[object, list[object]] = {}
+    for record in tried:
+        seen.setdefault(record.key, []).append(record.imported | record.reviewed)
+    return [record for record in records if record.imported | record.reviewed not in seen.get(record.key, ())]
+
+
+def _keep_texts(records: Sequence[LabelRecord], texts: Texts, models: Registry) -> None:
+    for record in records:
+        stored = texts.find(record.document, record.sha256)
+        if stored and not models.texts.get(record.sha256, stored.reader):
+            models.texts.put(record.sha256, stored)
+
+
+def _share_found(
+    documents: Sequence[Labelled], fields: Sequence[Field], base: Model, date_order: DateOrder | None
+) -> float:
+    """New fields that are found nowhere are left out: a ledger may have columns that no page prints."""
+    lessons = Lessons(draft_manifest(fields, documents, None))
+    reader = LabelReader([each.label for each in documents], fields, date_order)
+    for document in documents:
+        lessons.add(document, reader, erased_share=0)
+    printed = {*lessons.found, *(field.path for field in base.fields)}
+    missed = sum(miss.field in printed for miss in lessons.not_found)
+    return lessons.found.total() / max(lessons.found.total() + missed, 1)

@@ -1,0 +1,119 @@
+"""From ledger rows and review decisions to a promoted model."""
+
+import hashlib
+import json
+import random
+from decimal import Decimal
+
+import pytest
+
+import pipeline
+from pipeline.fields.labels import read_labels
+from pipeline.models.folder import load_model
+from pipeline.storage.reviewing import Reviewer, Subject
+from pipeline.storage.store import open_store
+from pipeline.training.gathering import Gathering
+from pipeline.training.registry import Registry
+from pipeline.training.retraining import retrain
+from tests.support.documents import receipt_pdf
+from tests.support.shop import slip
+
+SLIPS = 90
+
+
+def values_of(seed):
+    values = slip(seed)[1]
+    return {"parcel_no": values["parcel_no"], "total": values["postage"]}
+
+
+@pytest.fixture(scope="module")
+def extracted(tmp_path_factory, ray_session):
+    folder = tmp_path_factory.mktemp("retrain")
+    (folder / "slips").mkdir()
+    for seed in range(SLIPS):
+        (folder / "slips" / f"{seed}.pdf").write_bytes(receipt_pdf([*slip(seed)[0], ("Maßstab ½",)]))
+    pipeline.extract(folder / "slips", folder / "results")
+    return folder
+
+
+@pytest.fixture
+def dest(extracted, tmp_path):
+    source, copy = open_store(str(extracted / "results")), open_store(str(tmp_path / "results"))
+    for file in source.list():
+        copy.write(file.key, source.read(file.key))
+    return copy.uri
+
+
+@pytest.fixture
+def ledger(tmp_path):
+    def write(documents, values=None):
+        pairs = zip(documents, values or documents, strict=True)
+        rows = [json.dumps({"document": f"{name}.pdf", "fields": values_of(seed)}) for name, seed in pairs]
+        (tmp_path / "ledger.jsonl").write_text("\n".join(rows))
+        return [str(tmp_path / "ledger.jsonl")]
+
+    return write
+
+
+def subject(extracted, seed):
+    sha256 = hashlib.sha256((extracted / "slips" / f"{seed}.pdf").read_bytes()).hexdigest()
+    return Subject(f"{seed}.pdf", sha256, (1, 1))
+
+
+def test_retraining_takes_new_fields_keeps_old_ones_and_is_not_repeated(dest, ledger, extracted, tmp_path):
+    registry = str(tmp_path / "models")
+
+    result = retrain(dest, registry, labels=ledger(range(SLIPS)), steps=50)
+
+    assert result.outcome == "promoted", result.message
+    assert result.verdict.fields["total"].candidate > result.verdict.fields["total"].current
+    model = load_model(registry)
+    assert (model.version, model.manifest.trained_on.started_from) == (result.current, load_model().version)
+    assert {field.path for field in model.fields} == {"parcel_no", *(field.path for field in load_model().fields)}
+    assert "½" in model.manifest.vocabulary
+    (tmp_path / "new.pdf").write_bytes(receipt_pdf([*slip(500)[0], ("Maßstab ½",)]))
+    fields = pipeline.extract_file(tmp_path / "new.pdf", model=registry).fields
+    assert {name: str(fields[name].value) for name in values_of(500)} == values_of(500)
+    assert pipeline.extract_file("examples/invoice-en.pdf", model=registry).fields["vendor_name"]
+
+    again = retrain(dest, registry, labels=ledger(range(20)))
+    assert (again.outcome, again.labels, again.new_labels) == ("skipped", SLIPS, 0)
+    Registry(registry).roll_back()
+    assert retrain(dest, registry, labels=ledger(range(SLIPS))).outcome == "skipped"
+
+
+def test_shuffled_labels_are_refused(dest, ledger, tmp_path):
+    shuffled = random.Random(0).sample(range(SLIPS), SLIPS)
+
+    result = retrain(dest, str(tmp_path / "models"), labels=ledger(range(SLIPS), shuffled))
+
+    assert result.outcome == "refused"
+    assert load_model(str(tmp_path / "models")).version == load_model().version
+
+
+@pytest.mark.parametrize(("labels", "message"), [(9, "it takes 10"), (12, "Too few documents are held out")])
+def test_too_few_labels_train_nothing(dest, ledger, tmp_path, labels, message):
+    result = retrain(dest, str(tmp_path / "models"), labels=ledger(range(labels)))
+
+    assert (result.outcome, len(Registry(str(tmp_path / "models")).entries())) == ("skipped", 1)
+    assert message in result.message
+
+
+def test_review_beats_the_ledger_until_it_is_undone(dest, ledger, extracted):
+    def gather(old=()):
+        gathering = Gathering(dest, old, load_model().fields)
+        gathering.add_file(read_labels(ledger([0, 1, 999])[0]), None, (), None)
+        gathering.add_reviews()
+        assert gathering.unused == ["Row 3, 999.pdf: not usable, as it has not been extracted."]
+        return gathering.records
+
+    reviewer = Reviewer("Ann", open_store(dest), load_model().fields)
+    decision = reviewer.correct(subject(extracted, 0), {"total": Decimal("1.234"), "tax": None, "items": None})
+    reviewer.reject(subject(extracted, 1), "not_invoice")
+
+    (record,) = gather()
+    assert (record.label.fields, record.label.groups) == (values_of(0) | {"total": "1.234", "tax": None}, {"items": []})
+
+    reviewer.undo(subject(extracted, 0), decision)
+    (record,) = gather([record])
+    assert Decimal(record.label.fields["total"]) == Decimal(values_of(0)["total"])
