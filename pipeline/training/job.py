@@ -36,7 +36,8 @@ def run_training(
     with ThreadPoolExecutor(1) as thread, tempfile.TemporaryDirectory(prefix="tcpn") as scratch, ray_session():
         resources = ray.cluster_resources()
         largest_node = max(node["Resources"].get("CPU", 0) for node in ray.nodes())
-        cores = min(resources["CPU"] / workers, largest_node, MOST_THREADS)
+        # A cluster that has scaled to nothing has no cores until it is asked for some.
+        cores = min(resources.get("CPU", 0) / workers, largest_node, MOST_THREADS) or 1
         reports = Queue(actor_options={"num_cpus": 0})
         use_gpu = resources.get("GPU", 0) >= workers
         trainer = DataParallelTrainer(
