@@ -45,9 +45,9 @@ def run_extraction(
     next(source.documents())  # An empty SOURCE is refused before DEST is made.
     loaded = load_model(model)
     if triton is not None:
-        from pipeline.serving.triton.client import require_served
+        from pipeline.serving.triton.admission import await_model, require_agreement
 
-        require_served(triton, loaded)
+        await_model(triton, loaded, model, on_wait)
     make_step = partial(ExtractStep, source.store, dest, loaded, open_texts(text) if text else None, date_order, triton)
     summary = Summary(dest.uri)
     with Lease(dest, on_wait) as lease, ExitStack() as ray:
@@ -56,6 +56,8 @@ def run_extraction(
         todo = pending(source, ledger.index, summary, retry_failed)
         finished = total = 0
         while wave := list(islice(todo, WAVE)):
+            if triton is not None:
+                require_agreement(triton, loaded)
             total += len(wave)
             if progress:
                 progress(finished, total)

@@ -1,5 +1,6 @@
 """`tcpn triton`."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import closing
 from typing import TYPE_CHECKING, Annotated
@@ -16,7 +17,7 @@ triton = typer.Typer(name="triton", no_args_is_help=True, help="Serve a model wi
 
 Address = Annotated[str, typer.Argument(metavar="HOST:PORT", help="The server's gRPC address.")]
 ModelLocation = Annotated[
-    str | None, typer.Option("--model", metavar="MODEL", help="A model's folder.", show_default="the bundled model")
+    str | None, typer.Option("--model", metavar="MODEL", help="A model or registry.", show_default="the bundled model")
 ]
 
 
@@ -25,16 +26,22 @@ def build(
     out: Annotated[str, typer.Option(metavar="REPOSITORY", help="The server's model repository, a folder.")],
     model: ModelLocation = None,
     cpu: Annotated[bool, typer.Option("--cpu", help="Write the CPU form instead of TensorRT plans.")] = False,
+    follow: Annotated[bool, typer.Option("--follow", help="Keep running, and add each promoted version.")] = False,
 ) -> None:
     """Add a model to a Triton repository. Run it on the serving machine, since plans suit one GPU."""
     from pipeline.models.folder import load_model
 
     with need_extra("triton"):
+        from pipeline.serving.triton import following
         from pipeline.serving.triton.repository import build_repository
 
-        loaded = load_model(model)
+    def add(loaded: "Model") -> None:
         build_repository(loaded, out, cpu)
-    print(f"Wrote model {loaded.version} to {out}, as {'the CPU form' if cpu else 'TensorRT plans'}.")
+        print(f"Wrote model {loaded.version} to {out}, as {'the CPU form' if cpu else 'TensorRT plans'}.", flush=True)
+
+    if follow:
+        following.follow(model, add, lambda warning: print(warning, file=sys.stderr))
+    add(load_model(model))
 
 
 @triton.command()

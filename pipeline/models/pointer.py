@@ -5,6 +5,7 @@ from datetime import datetime
 from pydantic import BaseModel, Field, ValidationError
 
 from pipeline.errors import TcpnError
+from pipeline.storage.store import open_store
 from pipeline.storage.versions import FORMAT_VERSION, check_version
 
 POINTER = "current.json"
@@ -26,6 +27,12 @@ class Pointer(BaseModel):
             raise TcpnError(f"{location} is damaged or from a later release: upgrade, or restore the file.") from None
         check_version(pointer.format_version, location)
         return pointer
+
+
+def read_pointer(location: str) -> Pointer | None:
+    """None where the location is no registry, or an empty one."""
+    store = open_store(location)
+    return Pointer.parse(store.read(POINTER), store.locate(POINTER)) if store.stat(POINTER) else None
 
 
 def version_folder(version: str) -> str:

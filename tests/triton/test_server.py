@@ -1,6 +1,7 @@
 """The CPU form on a real Triton server."""
 
 import shutil
+import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -23,11 +24,13 @@ from pipeline.serving.triton import served_name, server
 from pipeline.serving.triton.client import IN_FLIGHT, TritonBackend, require_served
 from pipeline.serving.triton.comparison import differing_values, probe_tiles
 from pipeline.serving.triton.repository import build_repository
+from pipeline.stack.service import Service, clean_environment, python
 from pipeline.storage.store import open_store
+from pipeline.training.registry import Registry
 from pipeline.training.synthetic.generate import generate
 from tests.support.documents import receipt_pdf
 from tests.support.s3 import s3  # noqa: F401
-from tests.support.triton import LocalTriton
+from tests.support.triton import PROBES, LocalTriton
 
 pytestmark = pytest.mark.servers
 
@@ -117,7 +120,7 @@ def test_the_check_passes_on_every_bucket_and_on_documents(models, triton, tmp_p
     assert "2 documents" in done.stdout
 
 
-def test_the_check_fails_on_other_weights(triton, promoted, tmp_path):
+def test_other_weights_fail_the_check_and_get_no_work(triton, promoted, tmp_path):
     import onnx
 
     graph = onnx.load_from_string(promoted.files[ENCODER])
@@ -128,6 +131,10 @@ def test_the_check_fails_on_other_weights(triton, promoted, tmp_path):
         connection.load(promoted)
     done = tcpn("triton", "check", triton.address, "--model", tmp_path / "model")
     assert (done.returncode, done.stdout.count("scores differ")) == (1, len(BUCKETS))
+    with pytest.raises(TcpnError, match="gets no work"):
+        source = write_receipts(tmp_path / "in", 1)
+        pipeline.extract(source, tmp_path / "out", model=tmp_path / "model", triton=triton.address)
+    assert stored(tmp_path / "out", "documents") == stored(tmp_path / "out", "failures") == []
 
 
 def test_a_version_that_the_server_lacks_is_refused(triton, promoted, tmp_path):
@@ -139,29 +146,48 @@ def test_a_version_that_the_server_lacks_is_refused(triton, promoted, tmp_path):
         connection.load(promoted)
 
 
-def test_a_new_version_loads_under_traffic(models, triton, promoted, tmp_path, monkeypatch):
+def test_a_promotion_is_followed_under_traffic_and_awaited_by_a_run(models, triton, promoted, tmp_path, monkeypatch):
     monkeypatch.setattr(server, "OUTAGE_SECONDS", 0)  # No retry may hide a failed request.
-    tiles, stop = probe_tiles(models["tag"], BUCKETS[0])[:1], Event()
+    old, registry = models["tag"], Registry(str(tmp_path / "registry"))
+    for model in (old, promoted):
+        registry.add(model)
+    registry.promote(old.version, instead_of=None)
+    source, tiles, stop = write_receipts(tmp_path / "in", 1), probe_tiles(old, BUCKETS[0])[:1], Event()
+    options = {"model": registry.store.uri, "triton": triton.address}
+    command = python("pipeline", "triton", "build", "--cpu", "--follow", "--model=registry", "--out", triton.repository)
 
     def traffic():
         answered = 0
-        with closing(TritonBackend(triton.address, models["tag"])) as backend:
+        with closing(TritonBackend(triton.address, old)) as backend:
             while not stop.wait(0.02):
                 answered += len(backend.run(tiles, []))
         return answered
 
-    with ThreadPoolExecutor() as pool:
+    def promote_and_run_again(done, total):
+        if not done:
+            registry.promote(promoted.version, instead_of=old.version)
+            pipeline.extract(source, tmp_path / "next", **options, on_wait=let_the_follower_go)
+
+    def let_the_follower_go(message):
+        waits.append(message)
+        follower.process.send_signal(signal.SIGCONT)
+
+    waits = []
+    with ThreadPoolExecutor() as pool, Service(tmp_path / "log", command, clean_environment()) as follower:
         running = pool.submit(traffic)
         try:
-            for command in (("build", "--cpu", "--out", triton.repository), ("load", triton.address)):
-                done = tcpn("triton", *command, "--model", tmp_path / "model")
-                assert done.returncode == 0, done.stderr
+            follower.wait_for_line(old.version)
+            follower.process.send_signal(signal.SIGSTOP)
+            pipeline.extract(source, tmp_path / "begun", **options, progress=promote_and_run_again)
         finally:
             stop.set()
         assert running.result() > 5
-    for model in (promoted, models["tag"]):
-        with closing(TritonBackend(triton.address, model)) as backend:
-            assert backend.run(tiles, [])
+    assert len(waits) == 1 and promoted.version in waits[0]
+    assert [row["model"] for run in ("begun", "next") for row in stored(tmp_path / run, "documents")] == [
+        old.version,
+        promoted.version,
+    ]
+    assert tcpn("triton", "load", triton.address, "--model", registry.store.uri).returncode == 0
 
 
 def test_callers_cannot_load_or_unload_models(models, triton):
@@ -190,7 +216,7 @@ def test_a_run_outlasts_a_restart_of_the_server(models, triton, ray_session, tmp
     dest = request.getfixturevalue("s3") if place == "s3" else tmp_path / "out"
     source, name, ended = write_receipts(tmp_path / "in", 40), served_name(models["tag"]), Event()
     require_served(triton.address, models["tag"], START_SECONDS)
-    before = statistics(triton, name).inference_count
+    before = statistics(triton, name).inference_count + PROBES
 
     def crash_after_two_answers():
         while statistics(triton, name).inference_count < before + 2:

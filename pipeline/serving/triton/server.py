@@ -45,14 +45,15 @@ class Server:
         self.address = address
         self._client = grpc.InferenceServerClient(address, channel_args=_CHANNEL)
 
+    def serves(self, model: Model, patience: float = 0) -> bool:
+        """Raises if the server gives no answer for `patience` seconds."""
+        name, seconds = served_name(model), max(patience, GREETING_SECONDS)
+        return bool(self._persist(lambda: self._client.is_model_ready(name, client_timeout=DEADLINE_SECONDS), seconds))
+
     def require(self, model: Model, wait: float = 0) -> None:
         """Refuses a server that does not have this very model ready within `wait` seconds."""
-        name = served_name(model)
         until = time.monotonic() + wait
-        while not self._persist(
-            lambda: self._client.is_model_ready(name, client_timeout=DEADLINE_SECONDS),
-            max(until - time.monotonic(), GREETING_SECONDS),
-        ):
+        while not self.serves(model, until - time.monotonic()):
             if time.monotonic() >= until:
                 raise TcpnError(
                     f"Triton at {self.address} does not serve model {model.version}: "

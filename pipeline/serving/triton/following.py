@@ -1,0 +1,41 @@
+"""Keeps a repository up with a registry."""
+
+from collections.abc import Callable
+from time import sleep
+from typing import NoReturn
+
+from pipeline.errors import TcpnError
+from pipeline.models.folder import BUNDLED, Model, load_model
+from pipeline.models.pointer import read_pointer, version_folder
+from pipeline.storage.store import open_store
+
+POLL_SECONDS = 2
+RETRY_SECONDS = 30
+
+
+def follow(location: str | None, build: Callable[[Model], None], warn: Callable[[str], None]) -> NoReturn:
+    """Builds each version once, and removes none, since a run may still use it.
+
+    Only a failure before the first build ends this. Later, what is being served must outlast an outage of the store.
+    """
+    built: set[str] = set()
+    while True:
+        try:
+            for folder in _wanted(BUNDLED if location is None else location):
+                if folder not in built:
+                    build(load_model(folder))
+                    built.add(folder)
+        except TcpnError as error:
+            if not built:
+                raise
+            warn(f"{error} Trying again in {RETRY_SECONDS} s.")
+            sleep(RETRY_SECONDS)
+        sleep(POLL_SECONDS)
+
+
+def _wanted(location: str) -> list[str]:
+    """The current model's folder, then that of the one before, for a run that outlasts a restart of the server."""
+    pointer = read_pointer(location)
+    if pointer is None:
+        return [location]
+    return [open_store(location).locate(version_folder(each)) for each in (pointer.version, *pointer.earlier[-1:])]
