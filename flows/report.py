@@ -1,8 +1,11 @@
 """A run's summary as Markdown."""
 
+import re
 from collections.abc import Iterable
 
 from pipeline.batch.summary import Summary
+from pipeline.training.gate import Verdict
+from pipeline.training.submit_request import RetrainSummary
 
 
 def summary_markdown(summary: Summary) -> str:
@@ -25,6 +28,33 @@ def summary_markdown(summary: Summary) -> str:
         lines += _verbatim("Failures by reason", reasons)
         lines += _verbatim("First failures", (f"{each.document}: {each.message}" for each in summary.first_failures))
     return "\n".join(lines + _verbatim("Results", [summary.dest]))
+
+
+def retraining_markdown(summary: RetrainSummary) -> str:
+    lines = [
+        "| Labels | This run |",
+        "| --- | ---: |",
+        f"| Labelled documents | {summary.labels:,} |",
+        f"| New or changed | {summary.new_labels:,} |",
+        f"| Labels not used | {summary.unused:,} |",
+        *_verbatim("Outcome", [summary.message, f"Current version: {summary.current}"]),
+    ]
+    return "\n".join(lines + _gate(summary.verdict) if summary.verdict else lines)
+
+
+def _gate(verdict: Verdict) -> list[str]:
+    lines = [
+        "",
+        f"### Value F1 on {verdict.documents:,} held-out documents",
+        "",
+        f"| Field | {verdict.current} | Candidate {verdict.candidate} | Better on | Worse on | |",
+        "| --- | ---: | ---: | ---: | ---: | --- |",
+    ]
+    for path, change in [*verdict.fields.items(), ("overall", verdict.overall)]:
+        name = re.sub(r"[^\w.]", " ", path)  # It comes from a label file.
+        scores = " | ".join("-" if f1 is None else f"{100 * f1:.1f}" for f1 in (change.current, change.candidate))
+        lines.append(f"| `{name}` | {scores} | {change.better} | {change.worse} | {'fell' if change.fell else ''} |")
+    return lines
 
 
 def _verbatim(title: str, lines: Iterable[str]) -> list[str]:

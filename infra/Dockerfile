@@ -1,4 +1,5 @@
-# Ray nodes, the Prefect server and the schedule. Build from the repository's root.
+# Ray nodes, which extract and retrain, the Prefect server and the schedule.
+# Build from the repository's root.
 FROM python:3.11-slim AS wheel
 COPY . /source
 RUN pip wheel --no-deps --wheel-dir /wheel /source
@@ -6,7 +7,7 @@ RUN pip wheel --no-deps --wheel-dir /wheel /source
 FROM python:3.11-slim
 # KubeRay's probes call wget.
 RUN apt-get update && apt-get install -y --no-install-recommends wget && rm -rf /var/lib/apt/lists/*
-RUN --mount=from=wheel,source=/wheel,target=/wheel pip install --no-cache-dir "$(echo /wheel/*.whl)[flows,triton]"
+RUN --mount=from=wheel,source=/wheel,target=/wheel pip install --no-cache-dir "$(echo /wheel/*.whl)[flows,train,triton]"
 
 # Ray asks cloud metadata addresses where it runs unless this file is in its home.
 RUN groupadd --gid 10001 tcpn && useradd --uid 10001 --gid tcpn --create-home tcpn \

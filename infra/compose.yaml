@@ -21,7 +21,7 @@ x-s3-client: &s3-client
   AWS_ENDPOINT_URL: http://s3:8333
   AWS_DEFAULT_REGION: us-east-1
   AWS_EC2_METADATA_DISABLED: "true"
-  MODEL: ${TCPN_MODEL:-}
+  MODEL: &registry s3://tcpn/models
 
 x-ray: &ray
   <<: *tcpn
@@ -38,7 +38,7 @@ x-triton: &triton
   networks:
     default: { aliases: [triton] }
   depends_on:
-    bucket: { condition: service_completed_successfully }
+    registry: { condition: service_completed_successfully }
 
 x-probe: &probe
   interval: 5s
@@ -78,6 +78,15 @@ services:
             s3.create_bucket(Bucket="tcpn")
     depends_on:
       s3: { condition: service_healthy }
+
+  # The bundled model becomes current only in a new registry.
+  registry:
+    <<: *tcpn
+    restart: on-failure
+    environment: *s3-client
+    command: [tcpn, models, add, *registry]
+    depends_on:
+      bucket: { condition: service_completed_successfully }
 
   prefect:
     <<: *tcpn
@@ -125,16 +134,18 @@ services:
     <<: *tcpn
     restart: "no"
     environment: *s3-client
-    command: [sh, -c, 'exec tcpn triton check triton:8001 --wait 1800 $${MODEL:+"--model=$$MODEL"}']
+    command: [sh, -c, 'exec tcpn triton check triton:8001 --wait 1800 --model="$$MODEL"']
     depends_on:
-      bucket: { condition: service_completed_successfully }
+      registry: { condition: service_completed_successfully }
 
   schedule:
     <<: *tcpn
     stop_grace_period: 1m
     environment:
       CRON: ${TCPN_CRON:-*/5 * * * *}
-      MODEL: ${TCPN_MODEL:-}
+      MODEL: *registry
+      RETRAIN_CRON: ${TCPN_RETRAIN_CRON:-}
+      LABELS: ${TCPN_LABELS:-}
       PREFECT_API_URL: http://prefect:4200/api
       PREFECT_API_AUTH_STRING: *prefect-login
       RAY_AUTH_TOKEN: *ray-token
@@ -143,7 +154,8 @@ services:
       - -c
       - >-
         exec tcpn schedule s3://tcpn/inbox --out s3://tcpn/results --cron "$$CRON"
-        --address http://ray-head:8265 --triton triton:8001 $${MODEL:+"--model=$$MODEL"}
+        --address http://ray-head:8265 --triton triton:8001 --model="$$MODEL"
+        $${RETRAIN_CRON:+"--retrain-cron=$$RETRAIN_CRON"} $${LABELS:+"--labels=$$LABELS"}
     depends_on:
       prefect: { condition: service_healthy }
       ray-head: { condition: service_healthy }

@@ -13,3 +13,5 @@ configMapGenerator:
       - DEST=s3://YOUR-BUCKET/results
       - CRON=0 * * * *
       - MODEL=
+      - RETRAIN_CRON= # Needs a registry as MODEL.
+      - LABELS=

@@ -37,6 +37,7 @@ spec:
             - >-
               exec tcpn schedule "$SOURCE" --out "$DEST" --cron "$CRON"
               --address http://tcpn-head-svc:8265 --triton triton:8001 ${MODEL:+"--model=$MODEL"}
+              ${RETRAIN_CRON:+"--retrain-cron=$RETRAIN_CRON"} ${LABELS:+"--labels=$LABELS"}
           securityContext: *container
           envFrom:
             - configMapRef: { name: settings }

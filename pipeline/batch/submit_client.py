@@ -56,7 +56,7 @@ class Cluster:
         if not info.status.is_terminal():
             return None
         if info.status == JobStatus.STOPPED:
-            return f"Job {job} was stopped; finished documents are stored."
+            return f"Job {job} was stopped; the next run goes on from what it stored."
         cause = (info.message or "").strip().rpartition("\n")[2].rstrip(".")
         return f"Job {job} ended without a summary: {cause}."
 

@@ -1,9 +1,9 @@
 """What a job is asked to do, and how its answer comes back through its log."""
 
-from dataclasses import replace
 from pathlib import Path
+from typing import Annotated, ClassVar, Generic, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
 
 from pipeline.batch.sources import EmptySourceError
 from pipeline.batch.summary import Summary
@@ -11,61 +11,77 @@ from pipeline.errors import TcpnError
 from pipeline.fields.schema import DateOrder
 from pipeline.storage.store import open_store
 
+S = TypeVar("S")
+"""A job's summary. It holds no document's values, since more people read logs than results."""
+
 ANSWER = "tcpn-answer-1 "
 """Starts the one line of a job's log that is meant for programs. The number is its format's version."""
 
 
-class Request(BaseModel):
-    """The options of `tcpn extract`."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
-    source: str
-    out: str
-    model: str | None = None
-    text: str | None = None
-    date_order: DateOrder | None = None
-    retry_failed: bool = False
-    triton: str | None = None
-
-    @field_validator("source", "out", "model", "text")
-    @classmethod
-    def _valid_anywhere(cls, location: str | None) -> str | None:
-        """A job does not run in the caller's working folder."""
-        if location is None:
-            return None
-        refuse_credentials(location)
-        open_store(location)  # Refuses an empty location and an unknown scheme.
-        return location if location.startswith("s3://") else str(Path(location).expanduser().absolute())
+def _valid_anywhere(location: str) -> str:
+    """A job does not run in the caller's working folder."""
+    refuse_credentials(location)
+    open_store(location)  # Refuses an empty location and an unknown scheme.
+    return location if location.startswith("s3://") else str(Path(location).expanduser().absolute())
 
 
-class Answer(BaseModel):
+Location = Annotated[str, AfterValidator(_valid_anywhere)]
+
+
+class Answer(BaseModel, Generic[S]):
     """A summary, or the reason why there is none."""
 
-    summary: Summary | None = None
+    summary: S | None = None
     error: str = ""
     source_is_empty: bool = False
 
-    def line(self) -> str:
-        """Leaves out the extracted values, since more people read logs than results."""
-        summary = self.summary and replace(self.summary, first_results=[])
-        return ANSWER + self.model_copy(update={"summary": summary}).model_dump_json()
+    @classmethod
+    def find(cls, log: list[str], ending: str) -> Self:
+        """The answer among a log's lines. `ending` says how the job ended, in case it gave none."""
+        for line in reversed(log):
+            if line.startswith(ANSWER):
+                try:
+                    return cls.model_validate_json(line.removeprefix(ANSWER))
+                except ValidationError:
+                    return cls(error="The job's summary cannot be read: install the same tcpn here and on the cluster.")
+        return cls(error=ending)
 
-    def result(self) -> Summary:
+    def line(self) -> str:
+        return ANSWER + self.model_dump_json()
+
+    def result(self) -> S:
         if self.summary is None:
             raise (EmptySourceError if self.source_is_empty else TcpnError)(self.error)
         return self.summary
 
 
-def find_answer(log: list[str], ending: str) -> Answer:
-    """The answer among a log's lines. `ending` says how the job ended, in case it gave none."""
-    for line in reversed(log):
-        if line.startswith(ANSWER):
-            try:
-                return Answer.model_validate_json(line.removeprefix(ANSWER))
-            except ValidationError:
-                return Answer(error="The job's summary cannot be read: install the same tcpn here and on the cluster.")
-    return Answer(error=ending)
+class Job(BaseModel, Generic[S]):
+    """A command's options, to be carried out in another process."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    driver: ClassVar[str]
+    """The module to run, with these options as JSON and perhaps Ray's address."""
+
+    def answer(self, log: list[str], ending: str) -> Answer[S]:
+        raise NotImplementedError
+
+
+class Request(Job[Summary]):
+    """The options of `tcpn extract`."""
+
+    driver = "pipeline.batch.submit_driver"
+
+    source: Location
+    out: Location
+    model: Location | None = None
+    text: Location | None = None
+    date_order: DateOrder | None = None
+    retry_failed: bool = False
+    triton: str | None = None
+
+    def answer(self, log: list[str], ending: str) -> Answer[Summary]:
+        return Answer[Summary].find(log, ending)
 
 
 def refuse_credentials(address: str) -> None:

@@ -4,12 +4,15 @@ import signal
 import sys
 from contextlib import suppress
 from importlib import import_module
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from pipeline.cli.display import need_extra
 from pipeline.cli.extract import ModelOption
+from pipeline.cli.schedule import Labels, RetrainCron, require_registry
+from pipeline.errors import TcpnError
 
 
 def stack(
@@ -17,17 +20,26 @@ def stack(
     model: ModelOption = None,
     every: Annotated[int, typer.Option(metavar="SECONDS", min=1, help="The time between runs.")] = 60,
     triton: Annotated[bool, typer.Option(help="Serve the model with Triton, which needs Linux.")] = True,
+    retrain_cron: RetrainCron = None,
+    labels: Labels = None,
 ) -> None:
     """Run S3, Prefect, Ray and Triton as local processes, with a schedule that extracts a bucket."""
     from pipeline.stack.stack import run_stack
 
     with need_extra("flows"):
-        import_module("flows.deployment")
+        from flows.deployment import make_schedule
     if triton:
         with need_extra("triton"):
             import_module("tritonclient.grpc")
+    retraining = [f"--labels={file if '://' in file else Path(file).expanduser().absolute()}" for file in labels or ()]
+    if retrain_cron is not None:
+        make_schedule(retrain_cron, None, "UTC")
+        require_registry(model, here=model is not None and "://" not in model)
+        retraining.append(f"--retrain-cron={retrain_cron}")
+    elif labels:
+        raise TcpnError("Labels are for retraining: add --retrain-cron.")
     signal.signal(signal.SIGHUP, lambda number, _: sys.exit(128 + number))  # The terminal was closed.
-    run_stack(folder, model, every, triton, _say)
+    run_stack(folder, model, every, triton, retraining, _say)
 
 
 def _say(line: str) -> None:

@@ -6,7 +6,7 @@ import secrets
 import shlex
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 
@@ -42,8 +42,18 @@ class Secrets(BaseModel):
     prefect_password: str = Field(default_factory=_secret)
 
 
-def run_stack(location: str, model: str | None, seconds: int, with_triton: bool, log: Callable[[str], None]) -> None:
-    """Extracts `INBOX` into `RESULTS` every `seconds`, until this process is stopped or a service ends."""
+def run_stack(
+    location: str,
+    model: str | None,
+    seconds: int,
+    with_triton: bool,
+    retraining: Sequence[str],
+    log: Callable[[str], None],
+) -> None:
+    """Extracts `INBOX` into `RESULTS` every `seconds`, until this process is stopped or a service ends.
+
+    `retraining` holds further options of `tcpn schedule`.
+    """
     find_weed()
     if model is not None and "://" in model:  # The stack's services know no S3 but their own.
         raise TcpnError("The stack's model must be a folder on this machine.")
@@ -60,7 +70,7 @@ def run_stack(location: str, model: str | None, seconds: int, with_triton: bool,
             stack.run("triton-check", "triton", "check", stack.triton, "--wait", 600, *options)
             log(f"Triton at {stack.triton} agrees with model {loaded.version}.")
             options += ["--triton", stack.triton]
-        stack.start_schedule(["--every", seconds, *options])
+        stack.start_schedule(["--every", seconds, *options, *retraining])
         log(f"Prefect   http://{HOST}:{stack.ports['prefect']}")
         log(f"Ray       {stack.settings['RAY_API_SERVER_ADDRESS']}")
         log(f"S3        {stack.settings['AWS_ENDPOINT_URL']}")
@@ -94,7 +104,8 @@ class _Stack:
     def start_triton(self, options: list[object]) -> None:
         program, repository = self._folder / "triton", self._folder / "triton-models"
         local.install(program)
-        self.run("triton-build", "triton", "build", "--cpu", "--out", repository, *options)
+        follow = python("pipeline", "triton", "build", "--cpu", "--follow", "--out", repository, *options)
+        self._keep(Service(self.logs / "triton-build.log", follow, self._environment)).wait_for_line("Wrote model")
         # Triton puts both paths in a shell command without quotes, so it gets plain names for them.
         links = Path(self._running.enter_context(tempfile.TemporaryDirectory(prefix="tcpn", dir="/tmp")))
         (links / "program").symlink_to(program)

@@ -1,5 +1,4 @@
 from collections import Counter
-from dataclasses import replace
 from datetime import UTC, datetime
 
 import pytest
@@ -9,26 +8,31 @@ from hypothesis import strategies as st
 from pipeline.batch.sources import EmptySourceError
 from pipeline.batch.submit import run_here
 from pipeline.batch.submit_client import jobs_url
-from pipeline.batch.submit_request import Answer, Request, find_answer
+from pipeline.batch.submit_request import Answer, Request
 from pipeline.batch.summary import Summary
 from pipeline.errors import TcpnError
 from pipeline.storage.results import Failure
-from tests.support.results import result
+from tests.support.cluster import add_receipts
 
 
 @given(st.text())
-def test_a_summary_survives_the_log_without_its_values(name):
+def test_a_summary_survives_the_log(name):
     failure = Failure(name, name, "1", "corrupt", name, datetime.now(UTC))
     summary = Summary("/out", done=1, failure_reasons=Counter(corrupt=1), first_failures=[failure])
-    line = Answer(summary=replace(summary, first_results=[result("a.pdf", {"vendor": "Corner Bakery"})])).line()
-    assert "Corner Bakery" not in line
-    found = find_answer(f"before\n{line}\nafter".split("\n"), "").result()
+    line = Answer(summary=summary).line()
+    found = Answer[Summary].find(f"before\n{line}\nafter".split("\n"), "").result()
     assert found == summary and found.failed == 1
+
+
+def test_a_job_prints_no_value(tmp_path):
+    add_receipts(tmp_path / "in", 1)
+    summary = run_here(Request(source=str(tmp_path / "in"), out=str(tmp_path / "out")), print)
+    assert (summary.done, summary.first_results) == (1, [])
 
 
 def test_a_job_without_an_answer_is_an_error():
     with pytest.raises(TcpnError, match="It crashed"):
-        find_answer(["Traceback"], "It crashed.").result()
+        Answer[Summary].find(["Traceback"], "It crashed.").result()
 
 
 def test_paths_do_not_depend_on_the_working_folder(tmp_path, monkeypatch):

@@ -10,12 +10,14 @@ from itertools import count
 import psutil
 import pytest
 
+from pipeline.models.folder import load_model
 from pipeline.stack.ray_cluster import ray_cluster
 from pipeline.stack.service import HOST, Service, clean_environment, free_ports
 from pipeline.storage.lease import Lease
 from pipeline.storage.store import open_store
 from tests.support.cluster import add_receipts, documents, family, finish, hosts, ray_jobs, tables, tcpn, wait_for
 from tests.support.s3 import ENVIRONMENT, s3  # noqa: F401
+from tests.support.slips import STEPS, add_slips, write_ledger
 
 pytestmark = pytest.mark.servers
 
@@ -25,6 +27,14 @@ from pipeline.batch.submit import submit
 from pipeline.batch.submit_request import Request
 request = Request(source=sys.argv[1], out=sys.argv[2])
 print("done", submit(request, os.environ["RAY_API_SERVER_ADDRESS"], print, name="one-run").done)
+"""
+
+RETRAINING = """
+import os, sys
+from pipeline.batch.submit import submit
+from pipeline.training.submit_request import RetrainRequest
+request = RetrainRequest(dest=sys.argv[1], registry=sys.argv[2], labels=[sys.argv[3]], steps=sys.argv[4])
+print(submit(request, os.environ["RAY_API_SERVER_ADDRESS"], print).outcome, "torch" in sys.modules)
 """
 
 
@@ -145,3 +155,16 @@ def test_extract_joins_the_cluster(cluster, s3):  # noqa: F811
     status, output = finish(tcpn(cluster.log(), cluster.ray.environment, *arguments))
     assert status == 0, output
     assert documents(f"{s3}/out") == names
+
+
+def test_retraining_is_a_job_whose_caller_needs_no_torch_and_sees_no_label(cluster, tmp_path, s3):  # noqa: F811
+    ledger = add_slips(tmp_path / "in")
+    ledger[min(ledger)]["parcel_no"] = "77-MISTYPED"
+    write_ledger(tmp_path / "ledger.jsonl", ledger)
+    assert finish(cluster.submit(tmp_path / "in", tmp_path / "out"))[0] == 0
+    command = [sys.executable, "-c", RETRAINING, tmp_path / "out", s3, tmp_path / "ledger.jsonl", STEPS]
+    output = finish(Service(cluster.log(), command, cluster.client))[1]
+    assert output.endswith("promoted False\n"), output
+    assert "parcel_no" in [field.path for field in load_model(s3).fields]
+    logs = [path.read_text() for path in (cluster.ray.home / "r/session_latest/logs").glob("job-driver*")]
+    assert any('"unused":1' in log for log in logs) and not any("MISTYPED" in log for log in logs)

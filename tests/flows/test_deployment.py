@@ -7,11 +7,15 @@ import pytest
 
 from flows.deployment import make_schedule, serve_deployments
 from flows.extraction import run_name
-from flows.report import summary_markdown
+from flows.report import retraining_markdown, summary_markdown
 from pipeline.batch.submit_request import Request
 from pipeline.batch.summary import Summary
+from pipeline.cli.schedule import schedule
 from pipeline.errors import TcpnError
+from pipeline.models.folder import BUNDLED
 from pipeline.storage.results import Failure
+from pipeline.training.gate import FieldChange, Verdict
+from pipeline.training.submit_request import RetrainSummary
 
 
 def test_telemetry_is_off_before_prefect_is_imported():
@@ -59,3 +63,29 @@ def test_a_file_name_stays_text_in_the_summary():
     markdown = summary_markdown(summary)
     assert "\n\n    a ![x](y) | b.pdf: Torn.\n" in markdown
     assert "| Failed | 1 |" in markdown and "2.50 documents a second" in markdown
+
+
+def test_the_gate_is_reported_per_field():
+    fell = FieldChange(current=0.9, candidate=0.25, better=0, worse=6)
+    new = FieldChange(current=None, candidate=1, better=9, worse=0)
+    fields = {"total": fell, "a`|![x](y)": new}
+    verdict = Verdict(current="old", candidate="new", documents=9, overall=fell, fields=fields, objections=["worse"])
+    summary = RetrainSummary(
+        outcome="refused", message="Refused.", current="old", labels=90, new_labels=12, verdict=verdict, unused=3
+    )
+    markdown = retraining_markdown(summary)
+    assert "| `total` | 90.0 | 25.0 | 0 | 6 | fell |\n| `a    x  y ` | - | 100.0 | 9 | 0 |  |" in markdown
+    assert "| Labels not used | 3 |" in markdown
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"retrain_cron": "0 2 * * *"}, "needs --model REGISTRY"),
+        ({"retrain_cron": "0 2 * * *", "model": BUNDLED}, "needs --model REGISTRY"),
+        ({"labels": ["ledger.csv"]}, "add --retrain-cron"),
+    ],
+)
+def test_retraining_that_could_never_run_is_refused_at_once(options, message):
+    with pytest.raises(TcpnError, match=message):
+        schedule("in", "out", every=60, **options)

@@ -1,25 +1,20 @@
 """`tcpn schedule` on a server from `prefect server start`, with no cluster."""
 
-import secrets
 import sys
 
 import pytest
 
-from pipeline.stack.prefect_server import prefect_server, prefect_settings
-from pipeline.stack.service import Service, clean_environment, free_ports, is_listening
+from pipeline.stack.service import Service
 from tests.support.cluster import add_receipts, documents, finish, tcpn, wait_for
-from tests.support.prefect import Prefect
+from tests.support.prefect import running_prefect
 
 pytestmark = pytest.mark.servers
 
 
 @pytest.fixture(scope="module")
 def prefect(tmp_path_factory):
-    folder, (port,) = tmp_path_factory.mktemp("prefect"), free_ports(1)
-    environment = clean_environment() | prefect_settings(folder, port, secrets.token_hex(20))
-    with prefect_server(folder, port, environment) as server:
-        server.wait_until(lambda: is_listening(port))
-        yield Prefect(environment | {"PREFECT_RUNNER_POLL_FREQUENCY": "2"})
+    with running_prefect(tmp_path_factory.mktemp("prefect")) as server:
+        yield server
 
 
 def test_a_schedule_fires_retries_an_outage_and_reports(prefect, tmp_path):

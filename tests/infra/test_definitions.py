@@ -94,6 +94,16 @@ def test_the_triton_image_builds_with_real_options():
     assert check_tcpn_call(f"{line} --cpu") == "triton build"
 
 
+@pytest.mark.parametrize("ending", ["tcpn", "tritonserver"])
+def test_the_triton_container_ends_with_either_of_its_programs(tmp_path, ending):
+    for program in ("tcpn", "tritonserver"):
+        (tmp_path / program).write_text(f"#!/bin/sh\n{'sleep 1; exit 7' if program == ending else 'exec sleep 600'}\n")
+        (tmp_path / program).chmod(0o755)
+    environment = {"HOME": str(tmp_path), "PATH": f"{tmp_path}{os.pathsep}{os.defpath}"}
+    # The output ends only when neither program holds it open.
+    assert subprocess.run([INFRA / "serve-triton"], env=environment, capture_output=True, timeout=60).returncode == 7
+
+
 def compose(env_file, *options):
     program = shutil.which(
         "docker-compose", path=f"{ROOT / '.tools/docker-compose/bin'}{os.pathsep}{os.environ['PATH']}"

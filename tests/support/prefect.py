@@ -1,8 +1,22 @@
 """Reads and drives a Prefect server through its HTTP API, so that no test imports Prefect's settings."""
 
+import secrets
+from contextlib import contextmanager
+
 import httpx
 
+from pipeline.stack.prefect_server import prefect_server, prefect_settings
+from pipeline.stack.service import clean_environment, free_ports, is_listening
 from tests.support.cluster import PATIENCE
+
+
+@contextmanager
+def running_prefect(folder):
+    (port,) = free_ports(1)
+    environment = clean_environment() | prefect_settings(folder, port, secrets.token_hex(20))
+    with prefect_server(folder, port, environment) as server:
+        server.wait_until(lambda: is_listening(port))
+        yield Prefect(environment | {"PREFECT_RUNNER_POLL_FREQUENCY": "2"})
 
 
 class Prefect:
@@ -27,6 +41,18 @@ class Prefect:
         return [
             each["data"] for each in self.post("artifacts/filter", artifacts={"flow_run_id": {"any_": [run["id"]]}})
         ]
+
+    def deployment(self, flow):
+        found = self.post("deployments/filter", flows={"name": {"any_": [flow]}})
+        return found[0] if found else None
+
+    def start(self, deployment):
+        return self.post(f"deployments/{deployment['id']}/create_flow_run")
+
+    def ended(self, run):
+        """The run as it ended, or None until it has."""
+        (now,) = self.post("flow_runs/filter", flow_runs={"id": {"any_": [run["id"]]}})
+        return now if now["state_type"] in ("COMPLETED", "FAILED", "CRASHED", "CANCELLED") else None
 
     def cancel(self, run):
         self.post(f"flow_runs/{run['id']}/set_state", state={"type": "CANCELLING"})
