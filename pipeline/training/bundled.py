@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
@@ -11,16 +10,16 @@ import typer
 
 from pipeline.cli.display import stage_bars
 from pipeline.fields.targets import LabelReader
-from pipeline.models.folder import Model, save_model
+from pipeline.models.folder import Model, load_model, save_model
 from pipeline.models.manifest import Manifest, TrainingRecord
 from pipeline.models.tcpn.examples import Example
 from pipeline.storage.store import open_store
 from pipeline.training.checkpoints import Checkpoints
 from pipeline.training.corpus import Labelled, data_hash
-from pipeline.training.drafting import CATEGORY, draft_manifest
+from pipeline.training.drafting import draft_manifest
 from pipeline.training.finishing import finish
 from pipeline.training.lessons import Lessons
-from pipeline.training.loop import Plan, fit
+from pipeline.training.loop import FURTHER_RATE, RATE, Plan, fit
 from pipeline.training.sources import LabelledSource
 from pipeline.training.start import initial_weights
 from pipeline.training.synthetic.corpus import generated_documents
@@ -35,18 +34,16 @@ class RealSet(NamedTuple):
     folder: str
     first: int
     """This many labels are used. The rest are for benchmarks."""
-    document_type: str
     one_in: int
     """It is repeated until it has about one example for this many generated ones."""
     rename: Mapping[str, str]
 
 
 REAL_SETS = (
-    RealSet("sroie/train", 526, "receipt", 10, {"company": "vendor_name", "address": "vendor_address"}),
+    RealSet("sroie/train", 526, 10, {"company": "vendor_name", "address": "vendor_address"}),
     RealSet(
         "invoices_katana",
         150,
-        "invoice",
         70,
         {
             "invoice_no": "invoice_number",
@@ -70,29 +67,36 @@ def main(
     text: Annotated[str | None, typer.Option(help="A DEST with the documents' text, to skip OCR.")] = None,
     generated: int = 30_000,
     steps: int = 11_000,
+    start_from: Annotated[str | None, typer.Option(help="A model to train on from.")] = None,
 ) -> None:
     real = [_read(data, real_set, text) for real_set in REAL_SETS]
     with stage_bars() as progress:
-        save_model(build(real, generated, steps, out, progress), out)
+        save_model(build(real, generated, steps, out, progress, load_model(start_from) if start_from else None), out)
 
 
-def build(real: Sequence[list[Labelled]], generated: int, steps: int, out: str, progress: Progress) -> Model:
+def build(
+    real: Sequence[list[Labelled]], generated: int, steps: int, out: str, progress: Progress, base: Model | None
+) -> Model:
     """It has no known values and no date order: those belong to a user's own documents."""
+    first_seed = base.manifest.trained_on.documents + GENERATED_SAMPLE if base else 0
     sample = [document for documents in real for document in documents]
-    sample += [document for document, _ in generated_documents(min(generated, GENERATED_SAMPLE), GENERATED_SAMPLE)]
-    manifest = draft_manifest(FIELDS, sample, None)
+    sample += [
+        document for document, _ in generated_documents(min(generated, GENERATED_SAMPLE), GENERATED_SAMPLE, first_seed)
+    ]
+    manifest = draft_manifest(FIELDS, sample, base.manifest if base else None)
     for entry in manifest.fields:
         entry.expected = entry.name in ("date", "total")
-    examples = _examples(manifest, real, generated, progress)
+    examples = _examples(manifest, real, generated, first_seed, progress)
     held_out = [document for document in sample if document.held_out]
     manifest.trained_on = TrainingRecord(
         documents=sum(map(len, real)) + generated - len(held_out),
         validation_documents=len(held_out),
         steps=steps,
         data_hash=data_hash(sample),
+        started_from=base.version if base else None,
         description=f"{generated:,} generated documents, SROIE receipts (ICDAR 2019) and Katana ML's Sparrow invoices",
     )
-    plan = Plan(manifest, initial_weights(manifest, None, examples), steps)
+    plan = Plan(manifest, initial_weights(manifest, base, examples), steps, FURTHER_RATE if base else RATE)
     checkpoints = Checkpoints(open_store(out), hashlib.sha256(manifest.model_dump_json().encode()).hexdigest()[:16])
     device = "cuda" if torch.cuda.is_available() else "cpu"
     weights = fit(plan, examples, checkpoints, lambda step, _: progress("Training", step, steps), device)
@@ -102,16 +106,17 @@ def build(real: Sequence[list[Labelled]], generated: int, steps: int, out: str, 
 
 
 def _read(data: Path, real: RealSet, text: str | None) -> list[Labelled]:
+    """With no `document_type`: the model would learn that whatever looks real is a receipt."""
     folder = data / real.folder
     source = LabelledSource(str(folder / "documents"), str(folder / "labels.jsonl"), text, real.rename)
-    labels = source.read_labels()[: real.first]
-    labels = [replace(label, fields={**label.fields, CATEGORY: real.document_type}) for label in labels]
-    return source.read_documents(labels, FIELDS, None, None)[0]
+    return source.read_documents(source.read_labels()[: real.first], FIELDS, None, None)[0]
 
 
-def _examples(manifest: Manifest, real: Sequence[list[Labelled]], generated: int, progress: Progress) -> list[Example]:
+def _examples(
+    manifest: Manifest, real: Sequence[list[Labelled]], generated: int, first_seed: int, progress: Progress
+) -> list[Example]:
     lessons, as_printed = Lessons(manifest), LabelReader([], FIELDS)
-    for done, (document, roles) in enumerate(generated_documents(generated, GENERATED_SAMPLE), 1):
+    for done, (document, roles) in enumerate(generated_documents(generated, GENERATED_SAMPLE, first_seed), 1):
         lessons.add(document, as_printed, roles, erased_share=0.08)
         progress("Generating", done, generated)
     examples = lessons.examples

@@ -20,6 +20,8 @@ from pipeline.training.optimiser import Optimiser
 
 BATCH_TILES = 8
 CHECKPOINT_SECONDS = 30
+RATE, FURTHER_RATE = 3e-3, 1.5e-3
+"""The peak learning rate from random weights, and from a trained model's."""
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,7 @@ class Plan:
     weights: bytes
     """To start from."""
     steps: int
-    rate: float = 3e-3
+    rate: float = RATE
     without: tuple[str, ...] = ()
     """Parts of the encoder to leave out, to measure what they add."""
 

@@ -14,6 +14,7 @@ from pipeline.models.tcpn.sizes import tight
 
 TRIAL_DOCUMENTS = 24
 USEFUL_DONOR = 0.1
+NEW_TAG_ODDS = 4.0
 
 
 def initial_weights(manifest: Manifest, base: Model | None, examples: Sequence[Example]) -> bytes:
@@ -44,6 +45,11 @@ def _inherit(network: Network, manifest: Manifest, base: Model, examples: Sequen
         if rows is None:
             weight[: len(inherited)] = inherited  # New characters come after the old ones.
         else:
+            # On trained features, random weights would give wild scores. A new field begins as absent everywhere.
+            if name.startswith("encoder.tags"):
+                weight[:] = inherited[-1] - NEW_TAG_ODDS * name.endswith("bias")
+            elif name.startswith("encoder") and name.endswith("weight"):
+                weight.zero_()
             weight[list(rows)] = inherited[list(rows.values())]
 
 
@@ -61,11 +67,11 @@ def _donors(manifest: Manifest, base: Manifest, old: Network, examples: Sequence
         for target in example.targets:
             found[target.field] += np.max([chances[sheet][span] for sheet, span in target.places], axis=0)
             asked[target.field] += 1
-    paths = [field.path for field in base.schema_fields]
+    paths = [(field.path, field.type) for field in base.schema_fields]
     donors = {}
     for number, field in enumerate(manifest.schema_fields):
         merit = found[number] / max(asked[number], 1)
-        merit += [0.3 * (path == field.path) for path in paths]
+        merit += [1.0 * (path == field.path and type_ is field.type) for path, type_ in paths]
         merit *= [bool(entry.group) == bool(field.group) for entry in base.fields]
         if merit.max() > USEFUL_DONOR:
             donors[number] = int(merit.argmax())

@@ -18,7 +18,7 @@ from pipeline.training.drafting import draft_manifest, known_values
 from pipeline.training.finishing import finish
 from pipeline.training.job import run_training
 from pipeline.training.lessons import Lessons, NotFound
-from pipeline.training.loop import BATCH_TILES, Plan
+from pipeline.training.loop import BATCH_TILES, FURTHER_RATE, RATE, Plan
 from pipeline.training.rehearsal import generated_examples, inherit, with_own_answers
 from pipeline.training.start import initial_weights
 
@@ -79,7 +79,12 @@ def train_model(
         data_hash=data_hash(documents),
         started_from=settings.base.version if settings.base else None,
     )
-    plan = Plan(manifest, initial_weights(manifest, settings.base, lessons.examples), steps)
+    plan = Plan(
+        manifest,
+        initial_weights(manifest, settings.base, lessons.examples),
+        steps,
+        FURTHER_RATE if settings.base else RATE,
+    )
     checkpoints = Checkpoints(scratch, hashlib.sha256(manifest.model_dump_json().encode()).hexdigest()[:16])
     on_step = partial(_report, progress, "Training", steps)
     on_step(0)

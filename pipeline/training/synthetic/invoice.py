@@ -1,5 +1,6 @@
 """Full-page documents: invoices, credit notes, and the letters and forms that are neither."""
 
+from pipeline.training.synthetic.clutter import listing, unknown_facts
 from pipeline.training.synthetic.draft import Draft, Sheet
 from pipeline.training.synthetic.heading import heading
 from pipeline.training.synthetic.items import item_table
@@ -130,6 +131,9 @@ def full_pages(draft: Draft) -> list[Sheet]:
     billed = draft.kind == "invoice"
     if billed and dice.chance(0.6 if draft.trade == "utility" else 0.03):
         blocks.append(summary_box(draft, width))
+    cluttered = dice.chance(0.3)
+    if cluttered and dice.chance(0.8):
+        blocks.insert(dice.randint(1, len(blocks)), unknown_facts(draft, width))
     slip = billed and dice.chance(0.05)
     draft.total_is_due |= slip
     for block in blocks:
@@ -139,6 +143,8 @@ def full_pages(draft: Draft) -> list[Sheet]:
     if draft.kind != "other" or dice.chance(0.4):
         _add_items(draft, flow, width, gap)
     closing = _prose(draft, width) if draft.kind == "other" else _closing(draft, width)
+    if cluttered and dice.chance(0.6):
+        closing.insert(dice.choice([0, len(closing)]), listing(draft, width))
     _add_closing(draft, flow, closing + ([_payment_slip(draft, width)] if slip else []), gap * 0.6)
     if dice.chance(0.015):
         flow.pages.append(paragraph([draft.sentence("small_print") for _ in range(5)], font, width))
