@@ -133,10 +133,10 @@ class Desk:
         if not members or isinstance(entered, Entered if is_group else list):
             raise TcpnError(f"The results have no field {name} of that kind.")
         if not isinstance(entered, list):
-            return entered and _found(members[name], entered, pages)
+            return _found(members[name], entered, pages)
         if unknown := {member for line in entered for member in line} - members.keys():
             raise TcpnError(f"The results have no field {name}.{min(unknown)}.")
-        return [{key: cell and _found(members[key], cell, pages) for key, cell in line.items()} for line in entered]
+        return [{key: _found(members[key], cell, pages) for key, cell in line.items()} for line in entered]
 
 
 def _subject(content: Content, pages: Pages) -> Subject:
@@ -145,7 +145,9 @@ def _subject(content: Content, pages: Pages) -> Subject:
     )
 
 
-def _found(field: Field, entered: Entered, pages: Pages) -> FieldValue:
+def _found(field: Field, entered: Entered | None, pages: Pages) -> FieldValue | None:
+    if entered is None:
+        return None
     found = FieldValue(entered.text, from_page(field, entered.value), "read", 1.0, None, None)
     if entered.page is None:
         return found

@@ -13,7 +13,7 @@ from pipeline.storage.cells import amount_text
 
 _FREE_TEXT = (FieldType.TEXT, FieldType.IDENTIFIER)
 _NEGATIVE_IN_CREDIT_NOTES = (*SUM, "items.amount", "taxes.base", "taxes.amount")
-_COMMON_CURRENCIES = frozenset({"USD", "CAD", "AUD", "NZD", "SGD", "GBP", "JPY", "CNY", "INR"})
+_COMMON_CURRENCIES = ("USD", "CAD", "AUD", "NZD", "SGD", "GBP", "JPY", "CNY", "INR")
 
 
 def meanings(
@@ -32,7 +32,8 @@ def meanings(
     parts = [text[start:end] for start, end in outermost] or [text]
     likely = {value for part in parts for value in likely_values(field.type, part, conventions)}
     possible = likely.union(*(likely_values(field.type, part, Conventions()) for part in parts))
-    values = sorted(possible, key=lambda value: (value not in likely, value not in _COMMON_CURRENCIES, value))
+    rank: dict[Value, int] = {code: at for at, code in enumerate(_COMMON_CURRENCIES)}
+    values = sorted(possible, key=lambda value: (value not in likely, rank.get(value, len(rank)), value))
     if credit_note and field.path in _NEGATIVE_IN_CREDIT_NOTES:
         return [value.copy_negate() for value in values if isinstance(value, Decimal) and value > 0] + values
     return values

@@ -117,7 +117,10 @@ def _entries(stored: Record, fields: Sequence[Field]) -> Iterator[tuple[str, Ent
 
 
 def _found(cell: Record | None) -> FieldValue | None:
-    return FieldValue(**cell | {"box": cell["box"] and tuple(map(cell["box"].get, CORNERS))}) if cell else None
+    if cell is None:
+        return None
+    placed: Record = cell | {"box": cell["box"] and tuple(map(cell["box"].get, CORNERS))}
+    return FieldValue(**placed)
 
 
 def _bare(entry: Entry) -> object:

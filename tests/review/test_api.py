@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from pipeline.fields.schema import Extraction, FieldValue
+from pipeline.fields.schema import Extraction, Field, FieldType, FieldValue
 from pipeline.models.folder import load_model
 from pipeline.review.app import create_app
 from pipeline.review.rows import Rows
@@ -19,7 +19,7 @@ from pipeline.storage.decisions import read_decisions, standing
 from pipeline.storage.reviewing import Reviewer
 from pipeline.storage.store import open_store
 from tests.support.inbox import GARAGE, add_document, current, fill_inbox
-from tests.support.results import add_results, subject
+from tests.support.results import add_failure, add_results, result, subject
 from tests.support.s3 import s3  # noqa: F401
 
 KEY = {"Authorization": "Bearer secret"}
@@ -39,9 +39,9 @@ class Client:
     def queue(self, options=""):
         return [entry["document"] for entry in self.get(f"queue?{options}").json["entries"]]
 
-    def row(self, result, pages=None):
-        first, last = pages or (1, result.last_page)
-        return self.get(f"rows/{result.sha256}/{first}-{last}").json
+    def row(self, stored, pages=None):
+        first, last = pages or (1, stored.last_page)
+        return self.get(f"rows/{stored.sha256}/{first}-{last}").json
 
     def decide(self, row, action, **body):
         stamps = {block["name"]: block["stamp"] for block in row["blocks"]}
@@ -177,6 +177,25 @@ def test_a_part_is_offered_the_models_reading_which_is_stored_only_when_confirme
     ana.decide(ana.row(inbox["scans"], (2, 3)), "correct", confirm=True)
     assert current(tmp_path, "scans.pdf", "fields.total.value, fields.total.page") == [(None, None), (250, 2)]
     assert ana.undo(whole, split).json["row"]["pages"] == [1, 3]
+
+
+def test_a_dest_with_fields_of_its_own_from_two_models(tmp_path, connect):
+    old, new = Field('net "A"', FieldType.AMOUNT), Field("hours", FieldType.AMOUNT, group="shifts")
+    first = result("a.pdf", {old.name: Decimal("0.000001")}, reasons=["odd_check"], pages=2)
+    add_results(tmp_path / "out", [first], [old])
+    add_results(tmp_path / "out", [result("b.pdf", {"shifts": [{"hours": Decimal(2)}]})], [old, new])
+    ana = connect(tmp_path, "ana")
+    row = ana.row(first)
+    assert [reason["text"] for reason in row["reasons"]] == ["Odd check"]
+    assert ana.get(f"pages/{first.sha256}/1/words").json["words"] == []
+    row = ana.decide(row, "correct", changes={"shifts": [{"hours": typed("8")}]}, confirm=True).json["row"]
+    assert (entry(row, old.name)["value"], entry(row, "shifts")[0]["hours"]["shown"]) == ("0.000001", "8")
+    assert ana.queue() == []
+
+
+def test_a_dest_with_only_failures_has_an_empty_queue(tmp_path, connect):
+    add_failure(tmp_path / "out", "a.pdf", "empty")
+    assert connect(tmp_path, "ana").queue("all") == []
 
 
 def test_bad_corrections_store_nothing(tmp_path, inbox, ana):

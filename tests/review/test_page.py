@@ -52,7 +52,9 @@ def test_correcting_and_confirming(tmp_path, start):
 
     items = ana.block("items")
     ana.click("+ Add a line", items)
-    ana.page.keyboard.type("Seed cake\t2\t9\t18")
+    for text in ("Seed cake", "2", "9", "18"):
+        ana.page.keyboard.type(text)
+        ana.page.keyboard.press("Tab")
     items.get_by_role("button", name="Remove line").first.click()
     ana.confirm()
     assert ana.document == "scans.pdf"
@@ -96,6 +98,7 @@ def test_pages_zoom_split_and_reject(tmp_path, inbox, start):
     expect(ana.field("vendor_name")).to_have_value(MARKUP)
     expect(ana.page.locator("#queue")).to_contain_text(MARKUP)
     ana.press("d")
+    ana.press("Enter")
     assert current(tmp_path, "garage.pdf", "source") == []
 
 
@@ -113,8 +116,9 @@ def test_two_reviewers_lose_nothing(tmp_path, start):
     expect(ana.block("po_number")).to_contain_text("meanwhile stored: B-1")
     expect(ana.field("po_number")).to_have_value("A-1")
     ana.click("Use mine")
-    ana.page.keyboard.press("Enter")
-    ana.press("Enter")  # Twice in haste decides nothing about the next row.
+    # Twice in haste decides nothing about the next row.
+    ana.page.locator("#confirm").evaluate("button => { button.click(); button.click(); }")
+    ana.wait()
     expect(ana.toast).to_contain_text("Confirmed garage.pdf")
     assert current(tmp_path, "garage.pdf", "fields.total.value, fields.po_number.value") == [(260, "A-1")]
 

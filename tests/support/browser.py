@@ -17,7 +17,7 @@ _OFFLINE = (
     "--disable-sync",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 )
-_PATIENCE_MS = 60_000
+_PATIENCE_MS = 30_000
 
 
 @pytest.fixture(scope="module")

@@ -5,6 +5,14 @@ import { Editor } from "./editor.js";
 
 const bare = (cell) => cell && { text: cell.text, value: cell.value, page: cell.page, box: cell.box };
 
+/** A row of a group's table, with a last column for its button. */
+function grid(fields, className, ...children) {
+  const node = element("div", { className }, ...children);
+  const columns = fields.map((field) => `minmax(0, ${field.type === "text" ? 2.3 : 1}fr)`);
+  node.style.gridTemplateColumns = `${columns.join(" ")} 24px`;
+  return node;
+}
+
 class Block {
   /** What a colleague stored while this page had an edit of its own, until the reviewer picks one. */
   theirs = null;
@@ -37,7 +45,9 @@ class Block {
       return;
     }
     this.theirs = data;
-    const lines = this.isGroup ? data.entry.map((line) => this.fields.map((field) => line[field.name])) : [[data.entry]];
+    const lines = this.isGroup
+      ? data.entry.map((line) => this.fields.map((field) => line[field.name]))
+      : [[data.entry]];
     const shown = lines.map((cells) => cells.map((cell) => cell?.shown ?? "absent").join(" · ")).join("\n");
     const keep = () => (this.load(data), this.sheet.draw());
     const replace = () => {
@@ -47,7 +57,9 @@ class Block {
     };
     this.#warning.replaceChildren(
       element("p", {}, `A colleague has meanwhile stored: ${shown || "no lines"}`),
-      button("Keep theirs", keep), button("Use mine", replace));
+      button("Keep theirs", keep),
+      button("Use mine", replace),
+    );
   }
 
   get isEdited() {
@@ -113,8 +125,16 @@ export class Group extends Block {
   build() {
     this.lines = [];
     this.body = element("div");
-    this.waiting = element("p", { className: "waiting" }, "Your changes here are saved once every red cell is settled.");
-    this.head = this.#grid("head", ...this.fields.map((field) => element("span", { className: field.type }, field.label)));
+    this.waiting = element(
+      "p",
+      { className: "waiting" },
+      "Your changes here are saved once every red cell is settled.",
+    );
+    this.head = grid(
+      this.fields,
+      "head",
+      ...this.fields.map((field) => element("span", { className: field.type }, field.label)),
+    );
     const add = button("+ Add a line", () => this.#add({})[0].input.focus(), { className: "quiet" });
     return [element("header", {}, element("h3", {}, this.label), add), this.head, this.body, this.waiting];
   }
@@ -147,17 +167,16 @@ export class Group extends Block {
       this.force();
     };
     const minus = button("×", remove, { className: "quiet", title: "Remove this line", ariaLabel: "Remove line" });
-    const node = this.#grid("line", ...line.map((editor) => editor.input), minus, ...line.map((editor) => editor.note));
+    const node = grid(
+      this.fields,
+      "line",
+      ...line.map((editor) => editor.input),
+      minus,
+      ...line.map((editor) => editor.note),
+    );
     for (const editor of line) editor.set(cells[editor.field.name] ?? null);
     this.lines.push(line);
     this.body.append(node);
     return line;
-  }
-
-  #grid(className, ...children) {
-    const node = element("div", { className }, ...children);
-    const columns = this.fields.map((field) => `minmax(0, ${field.type === "text" ? 2.3 : 1}fr)`);
-    node.style.gridTemplateColumns = `${columns.join(" ")} 24px`;
-    return node;
   }
 }

@@ -4,7 +4,11 @@ import { button, element } from "./dom.js";
 
 const SURE = 0.85;
 const MOST_CHOICES = 6;
-const EXAMPLES = { date: "a date, such as 25 Dec 2024", amount: "a number, such as 1234.50", currency: "a currency, such as EUR" };
+const EXAMPLES = {
+  date: "a date, such as 25 Dec 2024",
+  amount: "a number, such as 1234.50",
+  currency: "a currency, such as EUR",
+};
 
 export class Editor {
   cell = null;
@@ -20,7 +24,11 @@ export class Editor {
     Object.assign(this, { field, block });
     const wraps = field.type === "text" && !field.choices.length;
     this.input = element(wraps ? "textarea" : "input", {
-      className: field.type, maxLength: 2000, spellcheck: false, autocomplete: "off", ariaLabel: field.label,
+      className: field.type,
+      maxLength: 2000,
+      spellcheck: false,
+      autocomplete: "off",
+      ariaLabel: field.label,
       oninput: () => this.enter(this.input.value),
       onfocus: () => block.sheet.focused(this),
       onblur: () => this.#left(),
@@ -110,14 +118,20 @@ export class Editor {
   #explain() {
     const { type, choices } = this.field;
     if (this.isSettled && this.isActive && choices.length) {
-      return choices.map((choice) => button(choice, () => this.#choose({ text: choice, value: choice, shown: choice })));
+      const choose = (text) => this.#choose({ text, value: text, shown: text });
+      return choices.map((choice) => button(choice, () => choose(choice), { tabIndex: -1 }));
     }
-    if (this.isSettled) return this.cell && this.isEdited && type in EXAMPLES ? [`Understood as ${this.cell.shown}`] : [];
+    if (this.isSettled)
+      return this.cell && this.isEdited && type in EXAMPLES ? [`Understood as ${this.cell.shown}`] : [];
     if (!this.#readings) return [];
     if (!this.#readings.length) return [`This is not ${EXAMPLES[type] ?? "a value"}.`];
     const offered = this.#readings.slice(0, MOST_CHOICES);
     const more = this.#readings.length > offered.length ? ["or type its code"] : [];
-    return ["Which is meant?", ...offered.map((reading) => button(reading.shown, () => this.#choose(reading))), ...more];
+    return [
+      "Which is meant?",
+      ...offered.map((reading) => button(reading.shown, () => this.#choose(reading))),
+      ...more,
+    ];
   }
 
   #choose(reading) {

@@ -7,6 +7,9 @@ import { Sheet } from "./sheet.js";
 import { askForParts } from "./split.js";
 import { Viewer } from "./viewer.js";
 
+/** After this many rows that a colleague has finished, it is quicker to read all decisions again. */
+const MOST_PASSED = 20;
+
 const main = document.querySelector("main");
 /** This tab's decisions, for undo. */
 const made = [];
@@ -27,7 +30,10 @@ const ids = () => queue.entries.map((entry) => entry.id);
 function run(task) {
   pending++;
   document.body.ariaBusy = "true";
-  work = work.then(task).catch(complain).finally(() => (document.body.ariaBusy = String(--pending > 0)));
+  work = work
+    .then(task)
+    .catch(complain)
+    .finally(() => (document.body.ariaBusy = String(--pending > 0)));
 }
 
 /** A task about the row in view. A key pressed twice does not decide about the next row unseen. */
@@ -73,12 +79,15 @@ function sayInstead(title, text) {
 
 /** Shows the first of these rows, or else of the queue, that a colleague has not finished meanwhile. */
 async function showFirst(candidates) {
-  for (const id of new Set([...candidates, ...ids()])) {
+  for (const id of [...new Set([...candidates, ...ids()])].slice(0, MOST_PASSED)) {
     const row = await get(`rows/${id}`);
     if (row.state === "open" || $("everything").checked) return show(row);
     await queue.load();
   }
-  return queue.entries.length ? showFirst([]) : show(null);
+  if (!queue.entries.length) return show(null);
+  await post("reload");
+  await queue.load();
+  return showFirst([]);
 }
 
 /** Leaves the field, which saves it, and then asks before dropping what could not be saved. */
@@ -121,7 +130,8 @@ async function decide(action, body, message) {
 
 async function store(block) {
   await Promise.all(block.editors.map((editor) => editor.settle()));
-  if (!block.isEdited || !block.isSettled) return;
+  const isHalfTyped = block.editors.some((editor) => editor.isActive && editor.isEdited);
+  if (!block.isEdited || !block.isSettled || isHalfTyped) return;
   const { entry, done } = block.change();
   const row = await decide("correct", { changes: { [block.name]: entry } }, `Saved ${block.label}`);
   done(sheet.dataOf(block, row));
@@ -146,23 +156,29 @@ function confirmRow() {
   document.activeElement.blur();
   onRow(async () => {
     for (const block of sheet.blocks) await store(block);
-    const open = sheet.blocks.find((block) => !block.isSettled);
-    if (!open) return finish("correct", { confirm: true, stamps: { ...sheet.stamps, ...Object.fromEntries(seen) } }, "Confirmed");
+    const open = sheet.blocks.find((block) => !block.isSettled || block.isEdited);
+    const stamps = { ...sheet.stamps, ...Object.fromEntries(seen) };
+    if (!open) return finish("correct", { confirm: true, stamps }, "Confirmed");
     open.editors.find((editor) => !editor.isSettled)?.input.focus();
     throw new Error(`Settle ${open.label} before you confirm.`);
   });
 }
 
 function reject(reason) {
+  document.activeElement.blur();
   onRow(() => finish("reject", { reason }, "Rejected"));
 }
 
 function split() {
-  onRow(() => askForParts(sheet.row, (parts) => onRow(async () => {
-    const row = await decide("split", { parts }, `Split into ${parts.length} invoices`);
-    await queue.load();
-    await show(await get(`rows/${row.sha256}/${parts[0].join("-")}`));
-  })));
+  onRow(() =>
+    askForParts(sheet.row, (parts) =>
+      onRow(async () => {
+        const row = await decide("split", { parts }, `Split into ${parts.length} invoices`);
+        await queue.load();
+        await show(await get(`rows/${row.sha256}/${parts[0].join("-")}`));
+      }),
+    ),
+  );
 }
 
 function undo(chosen) {
@@ -189,22 +205,42 @@ function reload() {
 }
 
 const BUTTONS = {
-  confirm: confirmRow, duplicate: () => reject("duplicate"), "not-invoice": () => reject("not_invoice"), split, reload,
-  skip: () => step(true), undo: () => undo(),
-  help: () => $("help-dialog").showModal(), "help-close": () => $("help-dialog").close(),
+  confirm: confirmRow,
+  duplicate: () => reject("duplicate"),
+  "not-invoice": () => reject("not_invoice"),
+  split,
+  reload,
+  skip: () => step(true),
+  undo: () => undo(),
+  help: () => $("help-dialog").showModal(),
+  "help-close": () => $("help-dialog").close(),
 };
 const press = (id) => () => sheet && $(id).click();
 const KEYS = {
-  enter: press("confirm"), d: press("duplicate"), n: press("not-invoice"), s: press("split"), r: press("turn"),
-  "+": press("zoom-in"), "=": press("zoom-in"), "-": press("zoom-out"), 0: press("zoom-fit"),
-  arrowleft: press("page-back"), arrowright: press("page-on"),
-  j: () => step(true), k: () => step(false), u: BUTTONS.undo, e: () => sheet?.focusDoubt(), "?": BUTTONS.help,
+  // These two only choose their button, so that a word typed outside a field rejects nothing.
+  d: () => $("duplicate").focus(),
+  n: () => $("not-invoice").focus(),
+  escape: () => document.activeElement.blur(),
+  enter: press("confirm"),
+  s: press("split"),
+  r: press("turn"),
+  "+": press("zoom-in"),
+  "=": press("zoom-in"),
+  "-": press("zoom-out"),
+  0: press("zoom-fit"),
+  arrowleft: press("page-back"),
+  arrowright: press("page-on"),
+  j: () => step(true),
+  k: () => step(false),
+  u: BUTTONS.undo,
+  e: () => sheet?.focusDoubt(),
+  "?": BUTTONS.help,
 };
 
 function pressed(event) {
   const key = event.key.toLowerCase();
   const command = event.ctrlKey || event.metaKey;
-  const isTaken = event.target.matches(key === "enter" ? "input, textarea, button" : "input, textarea");
+  const isTaken = event.target.matches(`input:not(#everything), textarea${key === "enter" ? ", button" : ""}`);
   if (document.querySelector("dialog[open]") || event.altKey || !(key in KEYS)) return;
   if (command ? key !== "enter" : isTaken) return;
   event.preventDefault();

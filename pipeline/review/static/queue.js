@@ -62,7 +62,7 @@ export class Queue {
     const line = (className, ...parts) => element("span", { className }, ...parts);
     const why = STATES[state] ?? `${reasons[0] ?? ""}${reasons.length > 1 ? ` +${reasons.length - 1}` : ""}`;
     const node = button(null, () => this.onOpen(id), { title: [document, ...reasons].join("\n") });
-    node.append(line("who", vendor ?? document), line("sum", total), line("file", document), line(`why ${state}`, why));
+    node.append(line("who", vendor ?? document), line("file", document), line("sum", total), line(`why ${state}`, why));
     return element("li", {}, node);
   }
 }

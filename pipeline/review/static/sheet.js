@@ -56,10 +56,16 @@ export class Sheet {
     if (this.isClosed) return;
     const editors = this.editors;
     for (const part of [...editors, ...this.blocks]) part.draw();
-    this.viewer.mark(editors.filter((editor) => editor.spot).map((editor) => ({
-      editor, page: editor.spot.page, box: editor.spot.box, label: editor.field.label,
-      state: editor.isActive ? "active" : editor.state,
-    })));
+    this.viewer.mark(
+      editors
+        .filter((editor) => editor.spot)
+        .map((editor) => ({
+          editor,
+          page: editor.spot.page,
+          box: editor.spot.box,
+          state: editor.isActive ? "active" : editor.state,
+        })),
+    );
   }
 
   focused(editor) {
@@ -88,18 +94,34 @@ export class Sheet {
     $("notes").replaceChildren(
       ...(state in STATES ? [note("info", STATES[state])] : []),
       ...reasons.map(({ text, path, settled }) =>
-        note(settled ? "settled" : "doubt", path ? link(text, () => this.focusDoubt(path)) : text)),
+        note(settled ? "settled" : "doubt", path ? link(text, () => this.focusDoubt(path)) : text),
+      ),
       ...lookalikes.map((other) =>
-        note("doubt", "Same vendor and number as ", link(other.document, () => this.onOpen(other.id)))),
-      ...(copies > 1 ? [note("info", `Filed ${copies} times and already counted once. Rejecting it drops every copy.`)] : []),
+        note(
+          "doubt",
+          "Same vendor and number as ",
+          link(other.document, () => this.onOpen(other.id)),
+        ),
+      ),
+      ...(copies > 1
+        ? [note("info", `Filed ${copies} times and already counted once. Rejecting it drops every copy.`)]
+        : []),
     );
   }
 
   #drawHistory() {
     const when = (at) => new Date(at).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
     $("history-title").hidden = !this.row.history.length;
-    $("history").replaceChildren(...this.row.history.map(({ id, text, at }) =>
-      element("li", {}, element("span", {}, text), element("time", {}, when(at)),
-        button("Undo", () => this.onUndo({ row: this.row.id, decision: id }), { className: "quiet" }))));
+    $("history").replaceChildren(
+      ...this.row.history.map(({ id, text, at }) =>
+        element(
+          "li",
+          {},
+          element("span", {}, text),
+          element("time", {}, when(at)),
+          button("Undo", () => this.onUndo({ row: this.row.id, decision: id }), { className: "quiet" }),
+        ),
+      ),
+    );
   }
 }

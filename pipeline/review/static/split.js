@@ -7,7 +7,10 @@ const spell = (parts) => parts.map(([first, last]) => (first === last ? first : 
 
 /** The ranges in order, or null unless they lie within the file and apart. */
 function parse(text, count) {
-  const pieces = text.replace(/\s*[-–]\s*/g, "-").split(/[\s,;]+/).filter(Boolean);
+  const pieces = text
+    .replace(/\s*[-–]\s*/g, "-")
+    .split(/[\s,;]+/)
+    .filter(Boolean);
   const matches = pieces.map((piece) => piece.match(/^(\d+)(?:-(\d+))?$/));
   if (matches.includes(null)) return null;
   const parts = matches.map((match) => [Number(match[1]), Number(match[2] ?? match[1])]).sort((a, b) => a[0] - b[0]);

@@ -6,6 +6,8 @@ import { $, element, keepFocus, place } from "./dom.js";
 const A4 = 210 / 297;
 const ZOOM = { least: 0.4, most: 6, step: 1.25 };
 const overlaps = (a, b) => a[0] <= b[2] && b[0] <= a[2] && a[1] <= b[3] && b[1] <= a[3];
+/** The middle of a box. Boxes from OCR reach into the lines above and below. */
+const core = (box) => box.map((side, i) => 0.8 * side + 0.2 * box[(i + 2) % 4]);
 const bounds = (boxes) => [Math.min, Math.min, Math.max, Math.max].map((end, i) => end(...boxes.map((box) => box[i])));
 
 export class Viewer {
@@ -30,11 +32,15 @@ export class Viewer {
     $("turn").onclick = () => this.turn();
     $("paper").onmousedown = keepFocus;
     $("paper").onpointerdown = (event) => event.button === 0 && this.#drag(event);
-    $("desk").addEventListener("wheel", (event) => {
-      if (!event.ctrlKey) return;
-      event.preventDefault();
-      this.zoom(-Math.sign(event.deltaY) / 2);
-    }, { passive: false });
+    $("desk").addEventListener(
+      "wheel",
+      (event) => {
+        if (!event.ctrlKey) return;
+        event.preventDefault();
+        this.zoom(-Math.sign(event.deltaY) / 2);
+      },
+      { passive: false },
+    );
   }
 
   open(row) {
@@ -64,11 +70,12 @@ export class Viewer {
     this.#layOut();
   }
 
-  /** Each mark has a page, a box, a label, a state and its editor. */
+  /** Each mark has a page, a box, a state and its editor. */
   mark(marks) {
     this.#marks = marks;
-    const boxes = marks.filter((mark) => mark.page === this.#page).map((mark) =>
-      place(element("div", { className: `box ${mark.state}` }, element("span", {}, mark.label)), mark.box));
+    const boxes = marks
+      .filter((mark) => mark.page === this.#page)
+      .map((mark) => place(element("div", { className: `box ${mark.state}` }), mark.box));
     $("boxes").replaceChildren(...boxes);
     $("paper").classList.toggle("picking", this.isPicking());
   }
@@ -96,7 +103,9 @@ export class Viewer {
     if (!isWanted()) return;
     this.#aspect = problem ? (text.aspect ?? A4) : $("picture").naturalWidth / $("picture").naturalHeight;
     $("no-picture").hidden = !problem;
-    $("no-picture").textContent = problem ? `${problem.message} You can still edit its values, from the stored text.` : "";
+    $("no-picture").textContent = problem
+      ? `${problem.message} You can still edit its values, from the stored text.`
+      : "";
     $("paper").classList.toggle("text-only", Boolean(problem));
     $("paper").classList.remove("loading");
     this.#setWords(text.words);
@@ -118,7 +127,10 @@ export class Viewer {
 
   #layOut() {
     const sideways = this.#turns % 2;
-    Object.assign($("frame").style, { width: `${100 * this.#zoom}%`, aspectRatio: this.#aspect ** (sideways ? -1 : 1) });
+    Object.assign($("frame").style, {
+      width: `${100 * this.#zoom}%`,
+      aspectRatio: this.#aspect ** (sideways ? -1 : 1),
+    });
     const paper = { width: `${sideways ? 100 * this.#aspect : 100}%`, aspectRatio: this.#aspect };
     Object.assign($("paper").style, paper, { rotate: `${90 * this.#turns}deg` });
     $("zoom-fit").textContent = `${Math.round(100 * this.#zoom)}%`;
@@ -144,7 +156,8 @@ export class Viewer {
     const follow = (event) => {
       const area = bounds([start, this.#point(event)]);
       const moved = Math.hypot(event.clientX - down.clientX, event.clientY - down.clientY) > 4;
-      this.#select([...kept, ...(moved ? this.#words.filter((word) => overlaps(word.box, area)) : clicked)]);
+      const swept = moved ? this.#words.filter((word) => overlaps(core(word.box), area)) : [];
+      this.#select([...kept, ...clicked, ...swept]);
     };
     follow(down);
     paper.setPointerCapture(down.pointerId);
