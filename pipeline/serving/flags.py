@@ -8,9 +8,9 @@ from pipeline.models.candidates import Candidate, Proposals
 from pipeline.models.manifest import Manifest, ModelField
 from pipeline.serving.checks import failed_checks
 
-SURE = 0.85
-SURE_OF_TEXT = 0.5
-"""Lower, because a name with one letter wrong counts as wrong but books nothing wrongly."""
+SURE = {FieldType.DATE: 0.85, FieldType.AMOUNT: 0.85, FieldType.CURRENCY: 0.7, FieldType.IDENTIFIER: 0.7}
+LIKELY = 0.5
+"""For text and line items. A name with one letter wrong counts as wrong, but books nothing wrongly."""
 SURELY_ABSENT = 0.7
 OWN_VALUE = 1.0
 """The score at which a page shows a value of its own."""
@@ -38,7 +38,7 @@ def review_reasons(
 def _doubts(entry: ModelField, found: FieldValue) -> Iterator[str]:
     if found.value is None:
         yield "ambiguous"
-    if found.confidence < (SURE_OF_TEXT if entry.type is FieldType.TEXT or entry.group else SURE):
+    if found.confidence < (LIKELY if entry.group else SURE.get(entry.type, LIKELY)):
         yield "low_confidence"
 
 
