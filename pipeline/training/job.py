@@ -16,7 +16,7 @@ from ray.train.collective import broadcast_from_rank_zero
 from ray.train.v2.api.data_parallel_trainer import DataParallelTrainer
 from ray.util.queue import Queue
 
-from pipeline.batch.local_ray import first_line, ray_session
+from pipeline.batch.local_ray import ray_session
 from pipeline.errors import TcpnError
 from pipeline.models.tcpn.examples import Example
 from pipeline.training.checkpoints import Checkpoints
@@ -59,7 +59,8 @@ def run_training(
         try:
             weights: bytes = job.result().return_value  # type: ignore[attr-defined]
         except ray.train.TrainingFailedError as error:
-            raise TcpnError(f"Training failed: {first_line(error.__cause__ or error)}") from error
+            cause = str(error).strip().rpartition("\n")[2]  # The worker's traceback comes before it.
+            raise TcpnError(f"Training failed: {cause}") from error
         finally:
             reports.shutdown()
         on_step(plan.steps)
