@@ -78,6 +78,13 @@ def test_the_examples_are_read_right():
     assert report.overall.value.f1 > 0.9, json.dumps(report.misses, default=str)
 
 
+def test_a_quantity_close_to_a_wrapped_description_is_not_a_part_of_it():
+    items = pipeline.extract_file(EXAMPLES / "invoice-es.tiff").groups["items"]
+
+    assert items[2]["description"].text.endswith("ampliada de 4 años")
+    assert items[2]["quantity"].value == 6
+
+
 def test_a_two_page_invoice_gives_its_final_total_and_every_item(extract):
     first = sheet(*heading(), PLANKS, PLANKS, ("",), ("", "Carried forward", "200.00"))
     second = sheet(heading()[-1], ("", "Brought forward", "200.00"), SCREWS, *totals("220.00", "44.00", "264.00"))

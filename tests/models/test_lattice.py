@@ -54,6 +54,14 @@ def test_an_address_beside_another_is_one_span():
     assert "1 High St 2 Low Rd" not in span_texts(lattice)
 
 
+def test_a_description_that_nearly_touches_the_next_column_stays_apart_from_it():
+    layout = "Tea                 2\nScones with butter  6\nand jam\nCake                1"
+
+    (lattice,) = build_lattices(document(layout))
+
+    assert "Scones with butter and jam" in span_texts(lattice)
+
+
 def test_a_row_stays_a_row_and_a_column_a_column():
     (lattice,) = build_lattices(document("Net        10.00\nTotal      12.00"))
 

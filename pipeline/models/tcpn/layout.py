@@ -1,6 +1,6 @@
 """A page's lines as rows of segments, and the blocks that segments form from row to row."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from statistics import median
 
@@ -8,13 +8,16 @@ from pipeline.ocr.text import Box, Line, Page
 
 SEGMENT_GAP = 2.6
 """A gap of more than this many character widths parts two segments, however the reader cut its lines."""
+CELL_GAP = 1.4
+"""A gap of more than this does, where it ends at a column that two of the `TABLE_ROWS` rows on either side show."""
+TABLE_ROWS = 6
 BLOCK_GAP = 1.6
 """A gap of more than this many line heights parts two blocks."""
 MAX_SEGMENT = 200
 """Characters."""
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class Segment:
     """Words that stand close together on a row. The text has single spaces and ends with one."""
 
@@ -31,17 +34,15 @@ class Segment:
     def pitch(self) -> float:
         return (self.box[2] - self.box[0]) / (len(self.text) - 1)
 
-    def extend(self, other: "Segment") -> None:
-        a, b = self.box, other.box
-        self.text += other.text
-        self.boxes += other.boxes
-        self.confidences += other.confidences
-        self.box = (min(a[0], b[0]), min(a[1], b[1]), max(a[2], b[2]), max(a[3], b[3]))
-
 
 def arrange(page: Page) -> list[list[Segment]]:
     """The page's rows from the top, each with its segments from the left."""
-    return [_join_words(row) for row in _rows([line for line in page.lines if line.text.strip()])]
+    rows = [[list(_words(line)) for line in row] for row in _rows([line for line in page.lines if line.text.strip()])]
+    cells = [[_bounds(words) for words in _runs(row, ())][1:] for row in rows]
+    nearby = (
+        [box for row in cells[max(i - TABLE_ROWS, 0) : i + TABLE_ROWS + 1] for box in row] for i in range(len(rows))
+    )
+    return [[_joined(words) for words in _runs(row, boxes)] for row, boxes in zip(rows, nearby, strict=True)]
 
 
 def blocks(rows: list[list[Segment]]) -> list[list[tuple[int, int]]]:
@@ -104,20 +105,39 @@ def _belongs(line: Line, row: list[Line]) -> bool:
     return not stacked and _middle(line) - _middle(nearest) <= 0.55 * height
 
 
-def _join_words(row: list[Line]) -> list[Segment]:
-    segments: list[Segment] = []
-    last_pitch = 0.0
-    for line in row:
-        words = list(_words(line))
+def _runs(row: list[list[Segment]], cells: Sequence[Box]) -> list[list[Segment]]:
+    """Groups the words of a row's lines into those of each segment. `cells` show the columns of the rows nearby."""
+    runs: list[list[Segment]] = []
+    last_pitch, length, right = 0.0, 0, 0.0
+    for words in row:
         pitch = median(word.pitch for word in words)
         for word in words:
-            near = bool(segments) and word.box[0] - segments[-1].box[2] <= SEGMENT_GAP * max(pitch, last_pitch)
-            if near and len(segments[-1].text) + len(word.text) <= MAX_SEGMENT:
-                segments[-1].extend(word)
-            else:
-                segments.append(word)
-            last_pitch = pitch
-    return segments
+            gap = (word.box[0] - right) / max(pitch, last_pitch, 1e-6)
+            apart = gap > SEGMENT_GAP or (gap > CELL_GAP and _in_column(word.box, cells, pitch))
+            if not runs or apart or length + len(word.text) > MAX_SEGMENT:
+                runs.append([])
+                length, right = 0, word.box[2]
+            runs[-1].append(word)
+            last_pitch, length, right = pitch, length + len(word.text), max(right, word.box[2])
+    return runs
+
+
+def _in_column(word: Box, cells: Sequence[Box], pitch: float) -> bool:
+    return sum(min(abs(word[0] - cell[0]), abs(word[2] - cell[2])) < 0.7 * pitch for cell in cells) >= 2
+
+
+def _bounds(words: list[Segment]) -> Box:
+    lefts, tops, rights, bottoms = zip(*(word.box for word in words), strict=True)
+    return min(lefts), min(tops), max(rights), max(bottoms)
+
+
+def _joined(words: list[Segment]) -> Segment:
+    return Segment(
+        text="".join(word.text for word in words),
+        boxes=[box for word in words for box in word.boxes],
+        confidences=[confidence for word in words for confidence in word.confidences],
+        box=_bounds(words),
+    )
 
 
 def _words(line: Line) -> Iterator[Segment]:
