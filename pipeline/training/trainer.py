@@ -124,6 +124,6 @@ def _unlearnable(manifest: Manifest, lessons: Lessons) -> list[str]:
 
 def _default_steps(tiles: int, base: Model | None) -> int:
     """A number of passes over the data, within bounds that serve ten documents and a hundred thousand."""
-    passes, fewest = (20, 200) if base else (35, 600)
+    passes, fewest = (12, 150) if base else (35, 600)
     one_pass = tiles / BATCH_TILES
     return round(max(fewest, min(passes * one_pass, 4000), 3 * one_pass))
