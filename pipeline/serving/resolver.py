@@ -11,7 +11,7 @@ from pipeline.models.manifest import Manifest, ModelField
 from pipeline.ocr.text import DocumentText
 from pipeline.serving.checks import prefer_consistent
 from pipeline.serving.confidence import Evidence, confidence, gather_evidence
-from pipeline.serving.credit_notes import sign_credit_note
+from pipeline.serving.credit_notes import demand_evidence, sign_credit_note
 from pipeline.serving.flags import review_reasons
 from pipeline.serving.options import choose, options_of
 from pipeline.serving.rows import assemble_rows
@@ -53,7 +53,8 @@ class Resolver:
             if best.candidate:
                 found = self._value(entry, best.candidate, best.probability, text, conventions)
                 fields[entry.name], evidence[entry.name] = found
-        for name, chances in proposals.choices.items():
+        for name, proposed in proposals.choices.items():
+            chances = demand_evidence(proposed, text, fields.get("total"))
             choice = max(chances, key=chances.__getitem__)
             fields[name] = FieldValue(choice, choice, "predicted", chances[choice], None, None)
         groups = {group: self._rows(members, proposals, text, conventions) for group, members in self._groups.items()}

@@ -19,15 +19,15 @@ def at(text, score=6.0, *, row=0, page=0, doubt=0.0, respelled=None):
     return Candidate(text, score, page, (row, row), (0, 24 * row, 50, 24 * row + 20), doubt, respelled)
 
 
-def resolve(candidates, *, kind=None, date_order=None, **settings):
+def resolve(candidates, *, kind=None, title="x", date_order=None, **settings):
     fields = []
     for path in candidates:
         group, _, name = path.rpartition(".")
         fields.append(ModelField(name=name, group=group or None, type=TYPES.get(name, FieldType.AMOUNT), **settings))
     if kind:
         fields.append(ModelField(name="document_type", type=FieldType.TEXT, choices=[kind]))
-    text = document("\n".join(["x", *(each.text for found in candidates.values() for each in found)]), "x")
-    proposals = Proposals(candidates, {"document_type": {kind: 0.99}} if kind else {})
+    text = document("\n".join([title, *(each.text for found in candidates.values() for each in found)]), "x")
+    proposals = Proposals(candidates, {"document_type": {kind: 0.9, "receipt": 0.1}} if kind else {})
     return Resolver(Manifest(fields=fields, vocabulary="")).resolve(text, proposals, date_order).extraction
 
 
@@ -93,11 +93,18 @@ def test_iban_check_digits():
 def test_a_credit_notes_amounts_are_negative_however_it_prints_them(sign):
     candidates = {"total": [at(f"{sign}9.00")], "items.amount": [at(f"{sign}9.00")], "items.quantity": [at("2")]}
 
-    extraction = resolve(candidates, kind="credit note")
+    extraction = resolve(candidates, kind="credit note", title="G U T S C H R I F T 17")
 
     (item,) = extraction.groups["items"]
     assert (extraction.fields["total"].value, item["amount"].value, item["quantity"].value) == (-9, -9, 2)
     assert extraction.fields["total"].origin == ("read" if sign else "predicted")
+
+
+def test_a_document_that_shows_no_sign_of_a_credit_keeps_its_sign_and_is_flagged():
+    extraction = resolve({"total": [at("9.00")]}, kind="credit note", title="Paid by credit card")
+
+    assert (extraction.fields["document_type"].value, extraction.fields["total"].value) == ("receipt", 9)
+    assert extraction.review_reasons == ("low_confidence:document_type",)
 
 
 def test_line_items_are_assembled_by_row_across_pages():
