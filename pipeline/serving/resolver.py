@@ -47,9 +47,10 @@ class Resolver:
         options = prefer_consistent(
             {entry.name: options_of(entry.type, self._favour_known(entry, proposals), conventions) for entry in read}
         )
+        is_other = proposals.choices.get("document_type", {}).get("other", 0) > 0.9
         evidence = {}
         for entry in read:
-            best = choose(entry, options[entry.name])
+            best = choose(entry, options[entry.name], is_other)
             if best.candidate:
                 found = self._value(entry, best.candidate, best.probability, text, conventions)
                 fields[entry.name], evidence[entry.name] = found
