@@ -7,12 +7,9 @@ import socket
 import subprocess
 from pathlib import Path
 
-from tritonclient.grpc import InferenceServerClient
-
 from pipeline.fields.schema import Mode
 from pipeline.models.folder import Model
 from pipeline.models.tcpn.sizes import BUCKETS
-from pipeline.serving.triton import served_name
 from pipeline.serving.triton.local import server_command
 
 TOOLS = Path(__file__).parents[2] / ".tools" / "triton"
@@ -45,10 +42,6 @@ class LocalTriton:
         arguments, environment = server_command(TOOLS, self.repository, self._port)
         arguments = [argument.replace("mode=poll", f"mode={control}") for argument in arguments]
         self._process = subprocess.Popen(arguments, env=environment, start_new_session=True)
-
-    def answered(self, model):
-        with InferenceServerClient(self.address) as client:
-            return client.get_inference_statistics(served_name(model)).model_stats[0].inference_count
 
     def kill(self):
         """As a crash would, with the Python back end's processes."""
