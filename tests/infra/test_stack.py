@@ -38,7 +38,9 @@ def test_the_stack_extracts_on_its_schedule_and_stops_cleanly(tmp_path, monkeypa
     (folder / "triton").symlink_to(TOOLS / "triton")
     environment = clean_environment()
     environment["PATH"] += f"{os.pathsep}{TOOLS / 'seaweedfs/bin'}"
-    with tcpn(tmp_path / "log", environment, "stack", folder, "--every", 5) as stack:
+    assert finish(tcpn(tmp_path / "log", environment, "models", "add", "models"))[0] == 0
+    retraining = ("--model", "models", "--retrain-cron", "0 0 29 2 *", "--labels", "ledger.csv")
+    with tcpn(tmp_path / "log", environment, "stack", folder, "--every", 5, *retraining) as stack:
         stack.wait_for_line("Ready.")
         assert "agrees with model" in stack.log.read_text()
         exports = (folder / "env").read_text().splitlines()[1:]
@@ -52,6 +54,8 @@ def test_the_stack_extracts_on_its_schedule_and_stops_cleanly(tmp_path, monkeypa
             assert httpx.get(url, timeout=60, trust_env=False).status_code in (401, 403)
 
         wait_for(lambda: stack.check() or prefect.runs("NoDocuments"))
+        request = prefect.deployment("tcpn-retrain")["parameters"]["request"]
+        assert (request["registry"], request["labels"]) == (f"{tmp_path}/models", [f"{tmp_path}/ledger.csv"])
         with Lease(open_store(RESULTS)):  # Keeps a job waiting, so that its run can be cancelled.
             names = add_receipts(f"s3://{BUCKET}/inbox", 3)
             (run,) = wait_for(lambda: [run for run in prefect.runs("Running") if "Waiting for" in prefect.log(run)])
