@@ -35,4 +35,7 @@ class Checkpoints:
         return int(saved["step"])
 
     def delete(self) -> None:
-        self.store.delete(self.key)
+        """With those of runs that were killed and then given other data."""
+        for entry in list(self.store.list("checkpoint-")):
+            if entry.key.endswith(".safetensors"):
+                self.store.delete(entry.key)

@@ -85,6 +85,14 @@ class Registry:
         if version != instead_of:
             self._move(data, version, [*pointer.earlier, pointer.version] if pointer else [])
 
+    def finish_promotion(self) -> None:
+        """Promotes a version that passed the gate just before its run was killed."""
+        pointer, entries = self._pointer()[0], self.entries()
+        if pointer and entries and pointer.moved_at < entries[-1].added_at:
+            verdict = entries[-1].verdict
+            if verdict and verdict.passed and verdict.current == pointer.version:
+                self.promote(verdict.candidate, instead_of=verdict.current)
+
     def roll_back(self) -> str:
         pointer, data = self._pointer()
         if pointer is None or not pointer.earlier:

@@ -107,6 +107,7 @@ def retrain(
 
 
 def _current_model(models: Registry) -> Model:
+    models.finish_promotion()
     if version := models.current():
         return models.model(version)
     bundled = load_model()

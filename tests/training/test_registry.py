@@ -6,6 +6,7 @@ from typer.testing import CliRunner
 from pipeline.cli.main import app
 from pipeline.errors import TcpnError
 from pipeline.models.folder import Model, load_model
+from pipeline.training.gate import FieldChange, Verdict
 from pipeline.training.registry import Registry
 from tests.support.s3 import s3  # noqa: F401
 
@@ -50,6 +51,22 @@ def test_of_two_promotions_at_once_one_wins(location):
         attempts = {version: threads.submit(registry.promote, version, versions[0]) for version in versions[1:]}
 
     assert [version for version, attempt in attempts.items() if not attempt.exception()] == [registry.current()]
+
+
+def test_a_promotion_cut_short_is_finished_but_a_rollback_is_not_undone(tmp_path):
+    registry, first, second = Registry(str(tmp_path)), load_model().version, variant(1).version
+    models("add", str(tmp_path))
+    same = FieldChange(current=1, candidate=1, better=0, worse=0)
+    registry.add(
+        variant(1), [], Verdict(current=first, candidate=second, documents=9, overall=same, fields={}, objections=[])
+    )
+
+    registry.finish_promotion()
+    assert registry.current() == second
+
+    registry.roll_back()
+    registry.finish_promotion()
+    assert registry.current() == first
 
 
 def test_a_version_never_changes(tmp_path):

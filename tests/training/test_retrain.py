@@ -63,7 +63,7 @@ def subject(extracted, seed):
 def test_retraining_takes_new_fields_keeps_old_ones_and_is_not_repeated(dest, ledger, extracted, tmp_path):
     registry = str(tmp_path / "models")
 
-    result = retrain(dest, registry, labels=ledger(range(SLIPS)), steps=50)
+    result = retrain(dest, registry, labels=ledger(range(SLIPS)), steps=80)
 
     assert result.outcome == "promoted", result.message
     assert result.verdict.fields["total"].candidate > result.verdict.fields["total"].current
