@@ -12,8 +12,6 @@ from pipeline.models.manifest import ModelField
 ABSENT_THOUGH_EXPECTED = (0.8, 0.99)
 """For other types and for text. Training erases values far more often than documents lack an expected one, so the
 network overrates absence. A value kept on these grounds has a low confidence, and is flagged."""
-ABSENT_FROM_OTHER = 0.01
-"""For a document that is no invoice or receipt at all."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,10 +39,8 @@ def options_of(type_: FieldType, candidates: Sequence[Candidate], conventions: C
     ]
 
 
-def choose(field: ModelField, options: Sequence[Option], is_other: bool) -> Option:
+def choose(field: ModelField, options: Sequence[Option]) -> Option:
     """The likeliest value, unless the field is likely enough to be absent."""
     *values, absent = options
     limit = ABSENT_THOUGH_EXPECTED[field.type is FieldType.TEXT] if field.expected else 0.5
-    if absent.probability > (ABSENT_FROM_OTHER if is_other else limit):
-        return absent
-    return max(values, key=lambda option: option.probability)
+    return absent if absent.probability > limit else max(values, key=lambda option: option.probability)

@@ -13,12 +13,13 @@ from pipeline.serving.checks import prefer_consistent
 from pipeline.serving.confidence import Evidence, confidence, gather_evidence
 from pipeline.serving.credit_notes import demand_evidence, sign_credit_note
 from pipeline.serving.flags import review_reasons
-from pipeline.serving.options import choose, options_of
+from pipeline.serving.options import Option, choose, options_of
 from pipeline.serving.rows import assemble_rows
 from pipeline.serving.spelling import Speller
 
 KNOWN_BONUS = 2.0
 """Added to the log odds of a span that reads as one of the field's known values."""
+SURE = 0.9
 
 
 class Resolved(NamedTuple):
@@ -47,10 +48,9 @@ class Resolver:
         options = prefer_consistent(
             {entry.name: options_of(entry.type, self._favour_known(entry, proposals), conventions) for entry in read}
         )
-        is_other = proposals.choices.get("document_type", {}).get("other", 0) > 0.9
         evidence = {}
-        for entry in read:
-            best = choose(entry, options[entry.name], is_other)
+        for entry in () if _is_something_else(proposals, options) else read:
+            best = choose(entry, options[entry.name])
             if best.candidate:
                 found = self._value(entry, best.candidate, best.probability, text, conventions)
                 fields[entry.name], evidence[entry.name] = found
@@ -95,3 +95,9 @@ class Resolver:
             box=text.pages[candidate.page].displayed(candidate.box),
         )
         return value, evidence
+
+
+def _is_something_else(proposals: Proposals, options: dict[str, list[Option]]) -> bool:
+    """A letter or a sign, whose stray dates and numbers are no values. One sure value would speak against that."""
+    is_other = proposals.choices.get("document_type", {}).get("other", 0) > SURE
+    return is_other and all(option.probability < SURE for *values, _ in options.values() for option in values)

@@ -64,4 +64,5 @@ def with_own_answers(documents: Sequence[Labelled], base: Model) -> list[Labelle
 
 
 def _is_sure(found: FieldValue | None) -> bool:
-    return found is None or found.confidence >= SURE
+    """A document that someone labelled is not of the type `other`, whatever the model takes it for."""
+    return found is None or (found.confidence >= SURE and found.text != "other")
