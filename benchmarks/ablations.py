@@ -16,7 +16,7 @@ from pipeline.training.start import initial_weights
 from pipeline.training.trainer import Settings, prepare
 
 
-def main(data: Path, work: Path = Path("work"), steps: int = 400) -> None:
+def main(data: Path, work: Path = Path("work"), steps: int = 300) -> None:
     """The encoder's parts and pre-training are compared in short runs, in Tag mode and without known values."""
     bench, chosen = Bench(data, work), SETS["sroie"]
     documents, test = bench.documents(chosen, chosen.train), bench.documents(chosen, chosen.test)

@@ -45,7 +45,7 @@ def run_training(
             scaling_config=ray.train.ScalingConfig(
                 num_workers=workers, use_gpu=use_gpu, resources_per_worker={"CPU": int(cores) or cores}
             ),
-            run_config=ray.train.RunConfig(
+            run_config=ray.train.RunConfig(  # type: ignore[call-arg]  # Typed as the first version's.
                 storage_path=scratch,
                 failure_config=ray.train.FailureConfig(max_failures=WORKER_RESTARTS),
                 # Threads that spin while they wait make training many times slower on a machine with other work.

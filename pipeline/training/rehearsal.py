@@ -56,11 +56,15 @@ def with_own_answers(documents: Sequence[Labelled], base: Model) -> list[Labelle
             for field in silent:
                 if field.group:
                     rows = found.groups[field.group]
-                    groups.setdefault(field.group, [{name: v and v.text for name, v in row.items()} for row in rows])
+                    groups.setdefault(field.group, [{name: _text(v) for name, v in row.items()} for row in rows])
                 elif _is_sure(value := found.fields[field.name]):
-                    fields[field.name] = value and value.text
+                    fields[field.name] = _text(value)
         completed.append(replace(each, label=replace(each.label, fields=fields, groups=groups)))
     return completed
+
+
+def _text(found: FieldValue | None) -> str | None:
+    return found.text if found else None
 
 
 def _is_sure(found: FieldValue | None) -> bool:
