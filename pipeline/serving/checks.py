@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from decimal import Decimal
+from heapq import nlargest
 from itertools import product
 
 from pipeline.fields.schema import Extraction, FieldValue
@@ -14,6 +15,8 @@ ROUNDING = Decimal("0.05")
 """Tills round a total to the smallest coin."""
 PASSED_CHECK = 20.0
 """How many times likelier values are for passing a check, which wrong ones seldom do."""
+_RIVALS = 16
+"""Sums are tried among this many values of each field: a long file offers thousands."""
 
 
 def prefer_consistent(options: Mapping[str, list[Option]]) -> dict[str, list[Option]]:
@@ -50,16 +53,16 @@ def is_iban(text: str) -> bool:
 
 
 def _prefer_sums(fields: Sequence[list[Option]]) -> list[list[Option]]:
-    weights = [[0.0] * len(options) for options in fields]
-    for (i, subtotal), (j, tax), (k, total) in product(*map(enumerate, fields)):
-        weight = subtotal.probability * tax.probability * total.probability
+    weights = [[option.probability for option in options] for options in fields]
+    likeliest = [nlargest(_RIVALS, enumerate(options), key=lambda pair: pair[1].probability) for options in fields]
+    for (i, subtotal), (j, tax), (k, total) in product(*likeliest):
         a, b, c = subtotal.value, tax.value, total.value
         # A tax of zero adds up with any amount that is printed twice, so it shows nothing.
         if isinstance(a, Decimal) and isinstance(b, Decimal) and isinstance(c, Decimal) and b and a and a + b == c:
-            weight *= PASSED_CHECK
-        weights[0][i] += weight
-        weights[1][j] += weight
-        weights[2][k] += weight
+            gain = (PASSED_CHECK - 1) * subtotal.probability * tax.probability * total.probability
+            weights[0][i] += gain
+            weights[1][j] += gain
+            weights[2][k] += gain
     return [_reweighed(options, marginal) for options, marginal in zip(fields, weights, strict=True)]
 
 

@@ -65,6 +65,15 @@ def test_the_total_that_adds_up_is_preferred():
     assert extraction.fields["total"].value == Decimal("11.90")
 
 
+def test_the_sum_is_found_among_the_amounts_of_a_very_long_file():
+    others = [at(f"{number}.01", -2) for number in range(100, 3000)]
+    best = {"subtotal": [at("10.00", 9)], "tax": [at("1.90", 9)], "total": [at("20.00", 9), at("11.90", 8.5)]}
+
+    extraction = resolve({name: found + others for name, found in best.items()})
+
+    assert extraction.fields["total"].value == Decimal("11.90")
+
+
 @pytest.mark.parametrize(
     ("candidates", "reason"),
     [

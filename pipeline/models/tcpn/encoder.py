@@ -67,8 +67,10 @@ class Encoder(nn.Module):
         present = (tokens[..., :1] != PADDING).float()
         words = self.words(tokens[..., 1]) + self.words(tokens[..., 2])
         embedded = (self.characters(tokens[..., 0]) + self.mix(torch.cat([words, features], dim=-1))) * present
-        x = embedded if "unet" in self.without else self._read_grid(embedded, cells, grid)
-        if "unet" not in self.without and "residual" not in self.without:
+        x = self._read_grid(embedded, cells, grid)
+        if "unet" in self.without:
+            x = 0 * x.detach()  # Still computed, so that the graph keeps its inputs.
+        if "residual" not in self.without:
             x = x + embedded
         x = self.norm(self.sharpen(x[:, None], present[:, None])[:, 0])
         hidden = (functional.relu(self.hidden(x)) * present).float()
