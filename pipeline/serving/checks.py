@@ -32,10 +32,12 @@ def prefer_consistent(options: Mapping[str, list[Option]]) -> dict[str, list[Opt
 
 
 def failed_checks(extraction: Extraction) -> Iterator[str]:
-    subtotal, tax, total = (_amount(extraction.fields.get(name)) for name in SUM)
+    subtotal, tax, total = (amount_of(extraction.fields.get(name)) for name in SUM)
     if subtotal is not None and tax is not None and total is not None and abs(subtotal + tax - total) > ROUNDING:
         yield "sum_mismatch"
-    items = [amount for row in extraction.groups.get("items", []) if (amount := _amount(row.get("amount"))) is not None]
+    items = [
+        amount for row in extraction.groups.get("items", []) if (amount := amount_of(row.get("amount"))) is not None
+    ]
     sums = [amount for amount in (subtotal, total) if amount is not None]
     if total is not None and tax is not None:
         sums.append(total - tax)
@@ -67,8 +69,9 @@ def _prefer_sums(fields: Sequence[list[Option]]) -> list[list[Option]]:
 
 
 def _reweighed(options: Sequence[Option], weights: Sequence[float]) -> list[Option]:
-    return [replace(option, probability=weight / sum(weights)) for option, weight in zip(options, weights, strict=True)]
+    total = sum(weights)
+    return [replace(option, probability=weight / total) for option, weight in zip(options, weights, strict=True)]
 
 
-def _amount(found: FieldValue | None) -> Decimal | None:
+def amount_of(found: FieldValue | None) -> Decimal | None:
     return found.value if found and isinstance(found.value, Decimal) else None

@@ -8,7 +8,7 @@ from decimal import Decimal
 from pipeline.fields.schema import Extraction, FieldValue
 from pipeline.fields.values import text_key
 from pipeline.ocr.text import DocumentText
-from pipeline.serving.checks import SUM
+from pipeline.serving.checks import SUM, amount_of
 
 _MEMBERS = {"items": ("amount",), "taxes": ("base", "amount")}
 _CREDIT_NOTE = "credit note"
@@ -51,7 +51,7 @@ def sign_credit_note(extraction: Extraction) -> Extraction:
 
 
 def _amount(found: FieldValue | None) -> Decimal:
-    return found.value if found and isinstance(found.value, Decimal) else Decimal(0)
+    return amount_of(found) or Decimal(0)
 
 
 def _negated(found: FieldValue | None, kind: FieldValue) -> FieldValue | None:

@@ -4,7 +4,6 @@ import hashlib
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from functools import partial
 
 from pipeline.errors import TcpnError
 from pipeline.fields.schema import DateOrder, Field
@@ -86,18 +85,15 @@ def train_model(
         FURTHER_RATE if settings.base else RATE,
     )
     checkpoints = Checkpoints(scratch, hashlib.sha256(manifest.model_dump_json().encode()).hexdigest()[:16])
-    on_step = partial(_report, progress, "Training", steps)
-    on_step(0)
-    weights = run_training(plan, lessons.examples, checkpoints, settings.workers, on_step)
+    progress("Training", 0, steps)
+    weights = run_training(
+        plan, lessons.examples, checkpoints, settings.workers, lambda step: progress("Training", step, steps)
+    )
     progress("Validating", 0, 1)
     model = finish(plan, weights, held_out, settings.fixed_modes, settings.date_order)
     progress("Validating", 1, 1)
     checkpoints.delete()
     return Trained(model, not_found, dropped)
-
-
-def _report(progress: Progress, stage: str, total: int, done: int) -> None:
-    progress(stage, done, total)
 
 
 def prepare(
