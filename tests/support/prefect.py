@@ -7,7 +7,7 @@ import httpx
 
 from pipeline.stack.prefect_server import prefect_server, prefect_settings
 from pipeline.stack.service import clean_environment, free_ports, is_listening
-from tests.support.cluster import PATIENCE
+from tests.support.cluster import PATIENCE, wait_for
 
 
 @contextmanager
@@ -26,7 +26,13 @@ class Prefect:
     def post(self, path, **body):
         login = tuple(self.environment["PREFECT_API_AUTH_STRING"].split(":"))
         url = f"{self.environment['PREFECT_API_URL']}/{path}"
-        return httpx.post(url, json=body, auth=login, timeout=PATIENCE, trust_env=False).raise_for_status().json()
+
+        def answer():
+            """The server says 503 while another writer has its SQLite file, and Prefect's own client tries again."""
+            response = httpx.post(url, json=body, auth=login, timeout=PATIENCE, trust_env=False)
+            return response.status_code != httpx.codes.SERVICE_UNAVAILABLE and response
+
+        return wait_for(answer).raise_for_status().json()
 
     def runs(self, *states):
         """Flow runs whose state has one of these names, oldest first."""

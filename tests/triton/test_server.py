@@ -1,6 +1,5 @@
 """The CPU form on a real Triton server."""
 
-import shutil
 import signal
 import subprocess
 import sys
@@ -57,8 +56,9 @@ def promoted(models, triton, tmp_path):
     model = Model.build(models["tag"].manifest.model_copy(update={"ocr_engine": tmp_path.name}), models["tag"].files)
     save_model(model, str(tmp_path / "model"))
     yield model
-    for folder in triton.repository.glob(f"{served_name(model)}*"):
-        shutil.rmtree(folder)
+    # In one step each: the server would try to load a half-deleted model, and load nothing else for minutes.
+    for folder in sorted(triton.repository.glob(f"{served_name(model)}*")):
+        folder.rename(tmp_path / folder.name)
 
 
 def tcpn(*arguments):
