@@ -141,3 +141,25 @@ def test_a_seed_gives_the_same_document_in_every_process():
 @pytest.mark.parametrize("language", ["de", "fr", "nl", "es"])
 def test_every_language_has_every_caption(language):
     assert language_wordings("en").keys() <= language_wordings(language).keys()
+
+
+def test_each_pair_is_printed_at_its_places(samples):
+    for seed, sample in samples.items():
+        for key, value, key_place, value_place in sample.pairs:
+            assert bare(text_in(sample, key_place)) == bare(key), (seed, key)
+            assert bare(text_in(sample, value_place)) == bare(value), (seed, key)
+            assert key and key == key.strip(" :") and value.strip("_ "), (seed, key)
+        rows = [(page, round(box[1])) for _, _, (page, box), _ in sample.pairs]
+        assert rows == sorted(rows), seed
+    assert any("\n" in pair.value for pair in samples[0].pairs + samples[1].pairs + samples[2].pairs)
+
+
+def test_totals_and_nearly_all_captions_with_a_colon_are_in_pairs(samples):
+    colons = keyed = 0
+    for seed, sample in samples.items():
+        if total := sample.fields["total"]:
+            assert any(total in pair.value for pair in sample.pairs), seed
+        for line in (line for page in sample.text.pages for line in page.lines if re.search(r"\w ?: \w", line.text)):
+            colons += 1
+            keyed += any(f"{pair.key}:" in line.text.replace(" :", ":") for pair in sample.pairs)
+    assert keyed > 0.98 * colons > 1000

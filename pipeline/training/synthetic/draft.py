@@ -4,13 +4,11 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 
 from pipeline.training.synthetic.formats import Formats
+from pipeline.training.synthetic.links import Linker, Pair
 from pipeline.training.synthetic.parties import invent, make_party
 from pipeline.training.synthetic.sale import make_sale
 from pipeline.training.synthetic.typeset import Block, Font, mark
 from pipeline.training.synthetic.wording import Dice, Wording, regions
-
-Pair = tuple[str, str]
-"""A caption and its tagged value."""
 
 _DAYS_BEFORE = {"delivery_date": 20, "order_date": 40, "original_date": 90, "print_date": -3}
 
@@ -28,6 +26,7 @@ class Draft:
         self.kind = dice.choices(["invoice", "credit note", "receipt", "other"], [64, 10, 20, 6])[0]
         self.till = till = self.kind == "receipt" and dice.chance(0.82)
         self.words = words = Wording(dice, self._region())
+        self.links = Linker(words)
         self.formats = Formats(words)
         capitals = till and dice.chance(0.55)
         self.vendor = make_party(words, "shop" if till and dice.chance(0.6) else "company", capitals)
@@ -120,11 +119,12 @@ class Draft:
         )
 
     def phrase(self, key: str) -> str:
-        return " ".join(self.pair(key))
+        return " ".join(self.links.pair(*self.pair(key)))
 
     def sentence(self, key: str) -> str:
         """One of a key's sentences, with the document's facts in its gaps."""
-        return self.words.any(key).format_map(_Gaps(self))
+        template = self.links.template(self.words.any(key), titled=key in ("headline", "section"))
+        return template.format_map(_Gaps(self))
 
     def title(self) -> str:
         title = self.words.caption(self.kind.replace(" ", "_") + "_title")

@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
+from typing import NamedTuple
 
 from pipeline.ocr.text import Box, DocumentText
 from pipeline.training.synthetic.draft import Draft, Sheet
@@ -17,6 +18,15 @@ Place = tuple[int, Box]
 """A page's index, and a box in that page's frame."""
 
 
+class PrintedPair(NamedTuple):
+    """A caption, without its colon, and its value, as printed before noise. A value's lines are joined by newlines."""
+
+    key: str
+    value: str
+    key_place: Place
+    value_place: Place
+
+
 @dataclass(frozen=True, slots=True)
 class Sample:
     text: DocumentText
@@ -27,6 +37,8 @@ class Sample:
     """Everywhere a value is printed in its role, keyed as `total` or `items.0.amount`. Roles can share a place."""
     values: dict[str, date | Decimal]
     """The header's printed dates and amounts. A credit note's amounts are negative, however it prints them."""
+    pairs: list[PrintedPair]
+    """Every caption that has a value beside or below it, in the keys' reading order. Tables have none."""
     language: str
     sheets: tuple[Sheet, ...]
     """The typeset pages, for rendering."""
@@ -45,6 +57,26 @@ def _occurrences(pages: list[list[Printed]], currency_code: str) -> dict[str, li
     if codes := [printing for printing in found.get("currency", []) if printing[0] == currency_code]:
         found["currency"] = codes  # A code says more than the symbol beside it.
     return dict(found)
+
+
+def _pairs(page: int, stretches: list[Printed]) -> list[PrintedPair]:
+    """Of a key or value that wraps in running text, only the line next to the other is kept, so a box can hold it."""
+    keys: dict[str, Printed] = {}
+    values: dict[str, list[Printed]] = defaultdict(list)
+    for stretch in stretches:
+        role, number = stretch.path.split()
+        if role == "value":
+            values[number].append(stretch)
+        elif role != "+value":
+            keys.pop(number, None)
+            keys[number] = stretch
+    pairs = []
+    for number, key in keys.items():
+        if lines := values[number]:
+            lefts, tops, rights, bottoms = zip(*(line.box for line in lines), strict=True)
+            box = min(lefts), min(tops), max(rights), max(bottoms)
+            pairs.append(PrintedPair(key.text, "\n".join(line.text for line in lines), (page, key.box), (page, box)))
+    return pairs
 
 
 def _groups(texts: dict[str, str]) -> dict[str, list[dict[str, str | None]]]:
@@ -67,7 +99,7 @@ def generate(seed: int, noise: bool = True) -> Sample:
     draft = Draft(seed)
     sheets = till_receipt(draft) if draft.till else full_pages(draft)
     reader = Reader(Dice(f"reader {seed}"), draft.words, noise)
-    pages, printed = zip(*(reader.read(sheet) for sheet in sheets), strict=True)
+    pages, printed, linked = zip(*(reader.read(sheet) for sheet in sheets), strict=True)
     found = {} if draft.kind == "other" else _occurrences(list(printed), draft.formats.code)
     # Of an address printed twice, the shorter has no separators between its parts.
     texts = {path: min((text for text, _ in printings), key=len) for path, printings in found.items()}
@@ -79,6 +111,7 @@ def generate(seed: int, noise: bool = True) -> Sample:
         groups=_groups(texts),
         places={path: [place for _, place in printings] for path, printings in found.items()},
         values={name: value for name, value in _values(draft).items() if name in texts},
+        pairs=[pair for page, stretches in enumerate(linked) for pair in _pairs(page, stretches)],
         language=draft.words.language,
         sheets=tuple(sheets),
     )

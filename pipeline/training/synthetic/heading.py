@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 
-from pipeline.training.synthetic.draft import Draft, Pair
+from pipeline.training.synthetic.draft import Draft
+from pipeline.training.synthetic.links import Pair, as_key, as_value
 from pipeline.training.synthetic.parties import invent, make_party
 from pipeline.training.synthetic.stationery import contact_lines, pairs_block, sender_line
 from pipeline.training.synthetic.typeset import CENTRE, LEFT, RIGHT, Block, Font, beside, mark, paragraph, stack, table
@@ -41,6 +42,12 @@ def _captioned(draft: Draft, caption: str, lines: list[str], font: Font | None =
     return part
 
 
+def _party(draft: Draft, caption: str, lines: list[str], details: list[str]) -> Part:
+    """The name and address are the caption's value. The details under them are not."""
+    caption, *lines = draft.links.lines(caption, lines)
+    return _captioned(draft, caption, lines + details)
+
+
 def _vendor(draft: Draft, captioned: bool) -> Part:
     dice = draft.dice
     lines = draft.vendor.address_lines("vendor_address")
@@ -52,31 +59,33 @@ def _vendor(draft: Draft, captioned: bool) -> Part:
     extras += [
         [draft.phrase(key)] for key in draft.registrations({"vendor_tax_id": 0.45, "register": 0.12, "iban": 0.05})
     ]
-    lines += [line for extra in dice.shuffled(extras) for line in extra]
+    details = [line for extra in dice.shuffled(extras) for line in extra]
     if captioned:
-        return _captioned(draft, draft.words.label("vendor"), [draft.value("vendor_name"), *lines])
+        return _party(draft, draft.words.label("vendor"), [draft.value("vendor_name"), *lines], details)
     font = draft.font.bold().scaled(dice.choice([1, 1, 1.2, 1.5, 1.9]))
-    return _captioned(draft, draft.value("vendor_name"), lines, font)
+    return _captioned(draft, draft.value("vendor_name"), lines + details, font)
 
 
 def _customer(draft: Draft, captioned: bool, sender: bool) -> Part:
     dice, words = draft.dice, draft.words
     lines = [draft.value("customer_name"), *draft.customer.address_lines()]
     if draft.maybe(0.22):
-        lines.insert(dice.choice([1, 1, 1, len(lines)]), invent(words, "attention"))
+        at, attention = dice.choice([1, 1, 1, len(lines)]), invent(words, "attention")
+        lines.insert(at, attention if captioned else draft.links.note(attention))
     if not captioned and dice.chance(0.1):
         lines.insert(0, words.any("salutation"))
-    lines += [draft.phrase(key) for key in dice.some({"customer_tax_id": 0.17, "customer_number": 0.06, "phone": 0.07})]
+    keys = dice.some({"customer_tax_id": 0.17, "customer_number": 0.06, "phone": 0.07})
+    details = [draft.phrase(key) for key in keys]
     if sender:
-        return _captioned(draft, sender_line(draft), lines, Font(draft.font.name, 6.5, 2.2))
-    return _captioned(draft, words.label("customer") if captioned else "", lines)
+        return _captioned(draft, sender_line(draft), lines + details, Font(draft.font.name, 6.5, 2.2))
+    return _party(draft, words.label("customer") if captioned else "", lines, details)
 
 
 def _ship_to(draft: Draft) -> Part:
     party = draft.customer if draft.dice.chance(0.5) else make_party(draft.words)
     if draft.dice.chance(0.2):
-        return _captioned(draft, draft.words.label("remit_to"), [draft.vendor.name, *make_party(draft.words).address])
-    return _captioned(draft, draft.words.label("ship_to"), [party.name, *party.address])
+        return _party(draft, draft.words.label("remit_to"), [draft.vendor.name, *make_party(draft.words).address], [])
+    return _party(draft, draft.words.label("ship_to"), [party.name, *party.address], [])
 
 
 def _facts(draft: Draft, stated: str) -> list[Pair]:
@@ -133,7 +142,10 @@ def _report(draft: Draft, title: Part, facts: list[Pair], width: float) -> list[
         captioned = dice.chance(0.6)
         pairs = [(words.label("party_number"), draft.value("reference"))] * dice.chance(0.5)
         pairs += [(words.label("name") * captioned, draft.value(f"{role}_name"))]
-        pairs += [(words.label("postal") * (captioned and not i), line) for i, line in enumerate(lines)]
+        postal = words.label("postal")
+        if captioned:
+            postal, *lines = draft.links.lines(postal, lines)
+        pairs += [(postal * (captioned and not i), line) for i, line in enumerate(lines)]
         pick = draft.registrations if role == "vendor" else dice.some
         pairs += [draft.pair(key) for key in pick({"contact": 0.2, "register": 0.2, f"{role}_tax_id": 0.7})]
         sections.append((role, pairs))
@@ -144,8 +156,10 @@ def _report(draft: Draft, title: Part, facts: list[Pair], width: float) -> list[
         sections.append(sections.pop(0))
     blocks = [title(width, LEFT)]
     for key, pairs in sections:
-        body = pairs_block(draft, pairs, width, LEFT, style if key == "details" else "columns")
-        blocks.append(stack([paragraph(words.label(key), draft.font.bold(), width), body], 3))
+        number = draft.links.number()  # Lines without a caption of their own are the value of the section's.
+        rows = [(caption, value if caption else as_value(number, value)) for caption, value in pairs]
+        body = pairs_block(draft, rows, width, LEFT, style if key == "details" else "columns")
+        blocks.append(stack([paragraph(as_key(number, words.label(key)), draft.font.bold(), width), body], 3))
     remarks = [draft.sentence("small_print") for _ in range(dice.randint(0, 2))]
     if dice.chance(0.3):
         legal = [draft.phrase(key) for key in ("director", "register")]

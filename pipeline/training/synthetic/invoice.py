@@ -37,7 +37,7 @@ def _add_items(draft: Draft, flow: _Flow, width: float, gap: float) -> None:
     for i, block in enumerate(rows[1:], 1):
         if i == early_break or not flow.fits(block.height + 25):
             carried = sum(item.amount for item in draft.sale.items[:i]) + draft.sale.net * 0
-            cells = [draft.words.label("carried"), draft.formats.money(carried, symbol=draft.symbols)]
+            cells = draft.links.pair(draft.words.label("carried"), draft.formats.money(carried, symbol=draft.symbols))
             carry = table([cells] * carries, [RIGHT, RIGHT], draft.font, width, 30, place=RIGHT)
             if flow.fits(carry.height + 4):
                 flow.add(carry, 4)
@@ -98,7 +98,8 @@ def _payment_slip(draft: Draft, width: float) -> Block:
     keys = dice.some({"customer_number": 0.7, "invoice_number": 0.9, "date": 0.4, "due_date": 0.7})
     amount = words.label("due"), draft.formats.money(draft.sale.total, "total", symbol=True)
     pairs = [*map(draft.pair, keys), amount, (words.label("enclosed"), "_" * 12)]
-    payee = [words.label("remit_to"), draft.value("vendor_name"), *draft.vendor.address_lines("vendor_address")]
+    address = draft.vendor.address_lines("vendor_address")
+    payee = draft.links.lines(words.label("remit_to"), [draft.value("vendor_name"), *address])
     right = pairs_block(draft, pairs, width / 2, RIGHT, "columns")
     body = beside((0, paragraph(payee, draft.font, width / 2 - 10, wrap=False)), (width / 2, right))
     return stack([rule(width), paragraph(words.any("stub"), draft.font, width, CENTRE), body], 6)
@@ -112,7 +113,8 @@ def _prose(draft: Draft, width: float) -> list[Block]:
         lines = [" ".join(draft.sentence(key) for key in keys)]
         if dice.chance(0.25):
             keys = dice.sample(["name", "postal", "phone", "email", "date", "contact", "reference"], 4)
-            lines = [f"{words.label(key)} {dice.choice(['_' * 24, invent(words, 'person'), ''])}" for key in keys]
+            form = [(words.label(key), dice.choice(["_" * 24, invent(words, "person"), ""])) for key in keys]
+            lines = [" ".join(pair) for pair in draft.links.pairs(form)]
         blocks.append(paragraph(lines, draft.font, width))
     return blocks
 
@@ -153,7 +155,7 @@ def full_pages(draft: Draft) -> list[Sheet]:
     for number, page in enumerate(flow.pages, 1):
         content = Block().put(page, left, top).put(foot, left, foot_top)
         if numbered:
-            text = draft.words.usual("page_of").format(number, len(flow.pages))
+            text = draft.links.page_number(draft.words.usual("page_of").format(number, len(flow.pages)))
             content.put(paragraph(text, font.scaled(0.85), width, align), left, foot_top - 18)
         sheets.append(Sheet(page_width, page_height, content))
     return sheets

@@ -55,7 +55,8 @@ def _cells(draft: Draft, keys: list[str]) -> list[list[str]]:
     for i, item in enumerate(draft.sale.items):
         unit = dice.favour(words.options["units"])
         tax = formats.rounded(item.amount * item.rate / 100)
-        note = "".join("\n" + invent(words, "item_note") for _ in range(dice.favour([1, 0, 2]) * notes))
+        remarks = [invent(words, "item_note") for _ in range(dice.favour([1, 0, 2]) * notes)]
+        note = "".join("\n" + draft.links.note(remark) for remark in remarks)
         cells = {
             "position": position.format(i + 1),
             "code": dice.fill(code),
@@ -117,7 +118,8 @@ def item_table(draft: Draft, width: float) -> tuple[Block, list[Block]]:
     if draft.report and len(rows) < 4 and dice.chance(0.2):
         lists = [[(c + draft.words.colon, cell) for c, cell in zip(captions, cells, strict=True)] for cells in rows]
         return rule(width), [
-            stack([table(pairs, [LEFT, LEFT], draft.font, width, 25, place=LEFT), Block(8)]) for pairs in lists
+            stack([table(draft.links.pairs(pairs), [LEFT, LEFT], draft.font, width, 25, place=LEFT), Block(8)])
+            for pairs in lists
         ]
     columns, font = _columns(draft, keys, captions, rows, width)
     header = row(captions, columns, font.bold())

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from pipeline.ocr.text import Box, Line, Page
 from pipeline.training.synthetic.draft import Sheet
-from pipeline.training.synthetic.typeset import Run
+from pipeline.training.synthetic.typeset import Mark, Run
 from pipeline.training.synthetic.wording import Dice, Wording
 
 _ORIGIN = "given"
@@ -28,6 +28,11 @@ def _line(text: str, edges: list[float] | tuple[float, ...], top: float, bottom:
     return Line(text, (edges[0], top, edges[-1], bottom), tuple(edges), (1.0,) * len(text), _ORIGIN)
 
 
+def _printed(line: Line, mark: Mark) -> Printed:
+    start, end, path = mark
+    return Printed(path, line.text[start:end], (line.edges[start], line.box[1], line.edges[end], line.box[3]))
+
+
 class Reader:
     """One reader's habits, kept for all pages of a document."""
 
@@ -42,17 +47,15 @@ class Reader:
         self._splits = dice.choice([0, 0.01, 0.05]) * noise
         self._stamp = dice.choice(words.options["stamp"]) if scanned and dice.chance(0.12) else ""
 
-    def read(self, sheet: Sheet) -> tuple[Page, list[Printed]]:
+    def read(self, sheet: Sheet) -> tuple[Page, list[Printed], list[Printed]]:
+        """The page, the fields' values as they were set, and the parts of pairs in reading order."""
         placed = [(run, self._locate(run, sheet)) for run in sheet.content.runs]
-        printed = [
-            Printed(path, line.text[start:end], (line.edges[start], line.box[1], line.edges[end], line.box[3]))
-            for run, line in placed
-            for start, end, path in run.marks
-        ]
+        printed = [_printed(line, mark) for run, line in placed for mark in run.marks]
         placed.sort(key=lambda pair: (round(pair[0].y), pair[0].x))
+        linked = [_printed(line, mark) for run, line in placed for mark in run.links]
         rows = ([line for _, line in row] for _, row in groupby(placed, lambda pair: round(pair[0].y)))
         lines = [self._misread(piece) for row in rows for line in self._join(row) for piece in self._split(line)]
-        return Page(sheet.width, sheet.height, (*lines, *self._stray(sheet, lines))), printed
+        return Page(sheet.width, sheet.height, (*lines, *self._stray(sheet, lines))), printed, linked
 
     def _locate(self, run: Run, sheet: Sheet) -> Line:
         size, shake = run.font.size, self._jitter * run.font.size

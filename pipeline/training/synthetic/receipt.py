@@ -2,7 +2,8 @@
 
 from decimal import ROUND_CEILING, Decimal
 
-from pipeline.training.synthetic.draft import Draft, Pair, Sheet
+from pipeline.training.synthetic.draft import Draft, Sheet
+from pipeline.training.synthetic.links import Pair
 from pipeline.training.synthetic.parties import invent
 from pipeline.training.synthetic.stationery import contact_lines
 from pipeline.training.synthetic.totals import sum_pairs, tax_table
@@ -104,9 +105,9 @@ def _sums(draft: Draft, width: float, grouped: bool) -> Block:
         pairs.append(line("savings", formats.rounded(total * dice.randint(2, 20) / 100)))
     place = dice.choice([None, None, RIGHT])
     aligns = [dice.choice([LEFT, LEFT, RIGHT]), RIGHT]
-    sums = table(pairs, aligns, draft.font, width, 20, place=place, bold_row=total_row)
+    sums = table(draft.links.pairs(pairs), aligns, draft.font, width, 20, place=place, bold_row=total_row)
     slip = [] if cash or not draft.maybe(0.7) else [invent(words, "card_slip") for _ in range(dice.randint(1, 4))]
-    return stack([sums, paragraph(dict.fromkeys(slip), draft.font, width)], 5)
+    return stack([sums, paragraph(map(draft.links.note, dict.fromkeys(slip)), draft.font, width)], 5)
 
 
 def till_receipt(draft: Draft) -> list[Sheet]:
@@ -117,9 +118,10 @@ def till_receipt(draft: Draft) -> list[Sheet]:
     body.insert(0 if dice.chance(0.7) else len(body), _facts(draft, width))
     title = draft.words.caption("till_title") * dice.chance(0.45)
     farewell = dict.fromkeys(invent(draft.words, "farewell") for _ in range(dice.randint(1, 3)))
+    farewell_lines = map(draft.links.note, farewell)
     blocks = [_shop(draft, width), paragraph(title, font.bold(), width, CENTRE)]
     stroke = dice.choice("--=*   ")
-    for block in [*filter(lambda b: b.height, body), paragraph(farewell, font, width, CENTRE)]:
+    for block in [*filter(lambda b: b.height, body), paragraph(farewell_lines, font, width, CENTRE)]:
         blocks += [paragraph(stroke * int(width / font.edges(stroke)[-1]), font, width), block]
     content, margin = stack(blocks, dice.uniform(1, 9)), dice.uniform(8, 30)
     return [Sheet(width + 2 * margin, content.height + 4 * margin, Block().put(content, margin, 2 * margin))]

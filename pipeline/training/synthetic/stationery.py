@@ -1,12 +1,13 @@
 """Parts that recur on a page: captioned values, contact and bank details, and the footer."""
 
-from pipeline.training.synthetic.draft import Draft, Pair
+from pipeline.training.synthetic.draft import Draft
+from pipeline.training.synthetic.links import Pair
 from pipeline.training.synthetic.typeset import CENTRE, LEFT, RIGHT, Block, Font, mark, paragraph, stack, table
 
 
 def pairs_block(draft: Draft, pairs: list[Pair], width: float, align: float, style: str) -> Block:
     """Captions and values: `inline`, in two `columns`, `above` one another, or `across` as a table's header row."""
-    dice, font = draft.dice, draft.font
+    dice, font, pairs = draft.dice, draft.font, draft.links.pairs(pairs)
     if style == "inline":
         return paragraph([" ".join(pair) for pair in pairs], font, width, align, wrap=False)
     if style == "above":

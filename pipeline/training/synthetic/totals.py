@@ -1,6 +1,7 @@
 """The sums under the items, and the tax breakdown."""
 
-from pipeline.training.synthetic.draft import Draft, Pair
+from pipeline.training.synthetic.draft import Draft
+from pipeline.training.synthetic.links import Pair
 from pipeline.training.synthetic.stationery import pairs_block
 from pipeline.training.synthetic.typeset import LEFT, RIGHT, Block, Font, mark, paragraph, stack, table
 
@@ -79,6 +80,7 @@ def totals_block(draft: Draft, width: float, grouped: bool) -> Block:
     if dice.chance(0.16) and len(pairs) < 6:
         style = "across" if dice.chance(0.65) else "inline"
         return pairs_block(draft, pairs, width, dice.choice([RIGHT, RIGHT, LEFT]), style)
+    pairs = draft.links.pairs(pairs)
     rows: list[tuple[str, ...]] = list(pairs)
     aligns = [dice.choice([LEFT, RIGHT]), RIGHT]
     if not draft.symbols and dice.chance(0.2):

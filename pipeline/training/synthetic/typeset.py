@@ -1,7 +1,7 @@
 """Text set in blocks that stack and sit side by side. Units are points, with y running down.
 
 A value is tagged with its field by `mark` while it is still a string. Labels are later read from the tags of what was
-set, so a label cannot name a value that is not on the page.
+set, so a label cannot name a value that is not on the page. `link` tags the key or the value of a pair likewise.
 """
 
 import re
@@ -17,12 +17,23 @@ from pipeline.ocr.text import Box
 
 LEFT, CENTRE, RIGHT = 0.0, 0.5, 1.0
 _TAG = re.compile("\x01(.*?)\x02(.*?)\x03")
+_LINK = re.compile("\x04(.*?)\x05(.*?)\x06")
+_ANY_TAG = re.compile("[\x01\x04].*?[\x02\x05]|[\x03\x06]")
 _BOLD = {"Helvetica": "Helvetica-Bold", "Times-Roman": "Times-Bold", "Courier": "Courier-Bold"}
 
 
 def mark(paths: str, text: str) -> str:
     """Tags text as the value of fields, whose paths are separated by spaces. `+path` continues the last value."""
     return f"\x01{paths}\x02{text}\x03" if paths.strip() and text else text
+
+
+def link(role: str, text: str) -> str:
+    """Tags one line, which may hold marks, as part of a pair. Unlike a mark, it has no say in where lines break."""
+    return f"\x04{role}\x05{text}\x06"
+
+
+def is_linked(tagged: str) -> bool:
+    return "\x04" in tagged
 
 
 class Mark(NamedTuple):
@@ -52,7 +63,7 @@ class Font:
         return list(accumulate([_advance(self.name, c) * self.size for c in text], initial=x))
 
     def width(self, tagged: str) -> float:
-        return self.edges(_untag(tagged)[0])[-1]
+        return self.edges(_ANY_TAG.sub("", tagged))[-1]
 
 
 class Run(NamedTuple):
@@ -63,6 +74,7 @@ class Run(NamedTuple):
     text: str
     font: Font
     marks: tuple[Mark, ...]
+    links: tuple[Mark, ...]
 
 
 @dataclass(slots=True)
@@ -73,13 +85,31 @@ class Block:
     """Rules and tinted bands, which only a rendering shows."""
 
     def put(self, other: "Block", x: float = 0.0, y: float = 0.0) -> "Block":
-        self.runs += [Run(run.x + x, run.y + y, run.text, run.font, run.marks) for run in other.runs]
+        self.runs += [Run(run.x + x, run.y + y, run.text, run.font, run.marks, run.links) for run in other.runs]
         self.shades += [(a + x, b + y, c + x, d + y) for a, b, c, d in other.shades]
         self.height = max(self.height, y + other.height)
         return self
 
 
-def _untag(tagged: str) -> tuple[str, list[Mark]]:
+def _untag(tagged: str) -> tuple[str, list[Mark], list[Mark]]:
+    """The plain text, its marks and its links."""
+    if not is_linked(tagged):
+        return *_unmark(tagged), []
+    parts = _LINK.split(tagged)
+    plain, marks, links = "", [], []
+    for i in range(len(parts)):
+        if i % 3 == 1 or not parts[i]:
+            continue
+        (text, inner), at = _unmark(parts[i]), len(plain)
+        for start, end, path in inner:
+            marks.append(Mark(at + start, at + end, path))
+        if i % 3:
+            links.append(Mark(at, at + len(text), parts[i - 1]))
+        plain += text
+    return plain, marks, links
+
+
+def _unmark(tagged: str) -> tuple[str, list[Mark]]:
     if "\x01" not in tagged:
         return tagged, []
     parts = _TAG.split(tagged)
@@ -106,6 +136,8 @@ def _wrap(plain: str, marks: list[Mark], edges: list[float], width: float) -> li
 
 
 def _marks_within(marks: list[Mark], start: int, end: int) -> tuple[Mark, ...]:
+    if not marks or (not start and marks[-1].end <= end):
+        return tuple(marks)
     return tuple(
         Mark(max(a, start) - start, min(b, end) - start, path if a >= start else "+" + path.lstrip("+"))
         for a, b, path in marks
@@ -117,7 +149,7 @@ def paragraph(lines: str | Iterable[str], font: Font, width: float, align: float
     """Sets tagged lines. One that is too long is wrapped, or else set smaller, so nothing leaves the width."""
     block = Block()
     for tagged in lines.split("\n") if isinstance(lines, str) else lines:
-        plain, marks = _untag(tagged.strip())
+        plain, marks, links = _untag(tagged.strip())
         if not plain:
             continue
         edges = font.edges(plain)
@@ -125,7 +157,8 @@ def paragraph(lines: str | Iterable[str], font: Font, width: float, align: float
             natural = edges[end] - edges[start]
             fitted = font if natural <= width else font.scaled(width / natural)
             x = max(width - natural, 0) * align
-            block.runs.append(Run(x, block.height, plain[start:end], fitted, _marks_within(marks, start, end)))
+            tags = _marks_within(marks, start, end), _marks_within(links, start, end)
+            block.runs.append(Run(x, block.height, plain[start:end], fitted, *tags))
             block.height += font.size * font.leading
     return block
 
