@@ -30,6 +30,8 @@ class Label:
     """First and last, from 1."""
     row: int = 0
     """Its first row in the label file, from 1."""
+    pairs: list[tuple[str, str]] | None = None
+    """Every key on the pages, with its value. None is unknown."""
 
     def texts(self, of: Field) -> list[str]:
         """What it gives for a field: one text at most, or one for each line item."""

@@ -59,9 +59,19 @@ class FieldValue:
 
 
 @dataclass(frozen=True, slots=True)
+class Pair:
+    """A caption on a page and what it captions. Both are text."""
+
+    key: FieldValue
+    value: FieldValue
+
+
+@dataclass(frozen=True, slots=True)
 class Extraction:
     """One document's values. A field that the document lacks is None."""
 
     fields: dict[str, FieldValue | None]
     groups: dict[str, list[dict[str, FieldValue | None]]] = field(default_factory=dict)
     review_reasons: tuple[str, ...] = ()
+    pairs: list[Pair] | None = None
+    """In reading order. None from a model that does not link keys to values."""
