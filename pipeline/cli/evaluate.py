@@ -12,6 +12,7 @@ from rich.table import Table
 from pipeline.cli import display
 from pipeline.cli.display import plain
 from pipeline.errors import TcpnError
+from pipeline.fields.label_rows import PAIRS
 from pipeline.fields.schema import DateOrder, Field, FieldValue
 from pipeline.ocr.text import DocumentText
 from pipeline.storage.cells import cell_text
@@ -107,10 +108,14 @@ def _match(
 
 
 def _unscored(report: "Report", fields: Sequence[Field]) -> str:
-    return (
-        f"The results lack the label columns {', '.join(report.unscored)}: "
-        f"use --rename OLD=NEW to score one as {', '.join(field.path for field in fields)}."
-    )
+    sentences = []
+    if columns := [path for path in report.unscored if path != PAIRS]:
+        paths = ", ".join(field.path for field in fields)
+        advice = f"use --rename OLD=NEW to score one as {paths}" if paths else "their model has no fields"
+        sentences.append(f"The results lack the label columns {', '.join(columns)}: {advice}.")
+    if PAIRS in report.unscored:
+        sentences.append("The labels' pairs are not scored: no result is from a model that links keys to values.")
+    return " ".join(sentences)
 
 
 def _value(found: FieldValue | None) -> str | None:

@@ -18,7 +18,7 @@ def export(
         bool, typer.Option("--as-labels", help="Only names and values, to correct and give to tcpn train.")
     ] = False,
 ) -> None:
-    """Write the current view as a flat table. Line items go to a second sheet or file."""
+    """Write the current view as a flat table. Line items and pairs go to further sheets or files."""
     from pipeline.storage.export import export as write
 
     for written in write(dest, to, since=since, cleared=cleared, as_labels=as_labels):

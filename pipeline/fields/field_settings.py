@@ -28,7 +28,8 @@ def resolve_fields(labels: Sequence[Label], toml_location: str | None = None) ->
     fixed_modes = set()
     for path, key, choice in _read_settings(toml_location) if toml_location else ():
         if path not in fields:
-            raise TcpnError(f"{toml_location} sets {path}, which the labels lack: they have {', '.join(fields)}.")
+            known = ", ".join(fields) or "no fields"
+            raise TcpnError(f"{toml_location} sets {path}, which the labels lack: they have {known}.")
         fields[path] = replace(fields[path], **{key: choice})
         if key == "mode":
             fixed_modes.add(path)

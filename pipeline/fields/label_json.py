@@ -8,9 +8,21 @@ from decimal import Decimal
 from typing import Any
 
 from pipeline.errors import TcpnError
-from pipeline.fields.label_rows import PLACEHOLDER, Cells, Namer, PlainNumber, Row, column_name, plain_number, tidy
+from pipeline.fields.label_rows import (
+    PAIR_KEY,
+    PAIR_VALUE,
+    PAIRS,
+    Cells,
+    Namer,
+    PlainNumber,
+    Row,
+    column_name,
+    is_blank,
+    plain_number,
+    tidy,
+)
 
-_NOT_FIELDS = {"fields", "pairs", "sha256", "reviewer", "decided_at"}
+_NOT_FIELDS = {"fields", "sha256", "reviewer", "decided_at"}
 
 
 def json_rows(text: str, location: str, name: Namer) -> Iterator[Row]:
@@ -52,17 +64,40 @@ def _json_row(record: Any, number: int, name: Namer) -> Row:
     for key, value in outer.items():
         if name(key) in ("document", "pages", "format_version"):
             _put(row.about, name(key), ",".join(map(str, value)) if isinstance(value, list) else value)
-    # Beside `fields`, other keys are the user's own notes.
+    # Beside `fields`, other keys than `pairs` are the user's own notes.
+    given = [*outer.items(), *fields.items()]
     if "fields" not in map(column_name, record):
         fields = {key: value for key, value in outer.items() if name(key) not in row.about}
-    for key, value in _flat(fields):
+    for key, value in given:
+        if name(key) == PAIRS and value != "":
+            if PAIRS in row.groups:
+                raise ValueError(f"two of its keys are both {PAIRS!r}")
+            row.groups[PAIRS] = _json_pairs(key, value, name)
+    for key, value in _flat({key: value for key, value in fields.items() if name(key) != PAIRS}):
         if not (column := name(key)):
             continue
         if not isinstance(value, list):
             _put(row.cells, column, value)
-        elif column != "pairs":
+        else:
             row.groups[column] = [cells for item in value if (cells := _json_item(key, item, name))]
     return row
+
+
+def _json_pairs(group: str, items: Any, name: Namer) -> list[Cells]:
+    """Other members than the key and the value, such as boxes, are the user's own notes."""
+    example = '{"key": "Date:", "value": "3 May"}'
+    if not isinstance(items, list | None):
+        raise ValueError(f"{group!r} must be a list of objects such as {example}")
+    pairs: list[Cells] = []
+    for number, item in enumerate(items or (), 1):
+        members = {name(f"{group:_<4}.{key}"): text for key, text in item.items()} if isinstance(item, dict) else {}
+        if not all(isinstance(members.get(column, []), str | bool | None) for column in (PAIR_KEY, PAIR_VALUE)):
+            raise ValueError(f"pair {number} needs one key and one value, as in {example}")
+        cells: Cells = {}
+        for column in (PAIR_KEY, PAIR_VALUE):
+            _put(cells, column, members[column])
+        pairs.append({column.partition(".")[2]: text for column, text in cells.items()})
+    return pairs
 
 
 def _json_item(group: str, item: Any, name: Namer) -> Cells:
@@ -89,5 +124,5 @@ def _put(cells: Cells, column: str, value: str | bool | None) -> None:
         raise ValueError(f"two of its keys are both {column!r}")
     if value is None or isinstance(value, PlainNumber):
         cells[column] = value
-    elif not PLACEHOLDER.fullmatch(text := tidy(str(value))):
+    elif not is_blank(column, text := tidy(str(value))):
         cells[column] = text

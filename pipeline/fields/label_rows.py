@@ -13,6 +13,12 @@ Namer = Callable[[str], str]
 PLACEHOLDER = re.compile(r"|[-–—]+|null|NULL|None|nan|NaN|NaT|NA|(?i:#?n/a)|\\N|#[A-Z/0]+[!?]")
 """What exports and people write for a blank."""
 
+PAIRS = "pairs"
+"""The name of a form's keys and values, which no field or group can have. Rows carry them as they do a group."""
+PAIR_KEY, PAIR_VALUE = "pairs.key", "pairs.value"
+
+_ANSWER = re.compile(r"[-–—]+|None|NA|(?i:n/a)")
+
 
 class PlainNumber(str):
     """The digits of a JSON or spreadsheet number, whose point is a decimal point whatever its column holds."""
@@ -42,6 +48,11 @@ def column_name(header: str) -> str:
 
 def _name_character(char: str) -> str:
     return char if unicodedata.category(char)[0] in "LNM" else {"%": " percent ", "#": " no "}.get(char, " ")
+
+
+def is_blank(column: str, text: str) -> bool:
+    """On a form, `N/A` or a dash is an answer like any other."""
+    return bool(PLACEHOLDER.fullmatch(text)) and not (column == PAIR_VALUE and _ANSWER.fullmatch(text))
 
 
 def plain_number(number: Decimal) -> PlainNumber:

@@ -17,12 +17,23 @@ from pipeline.errors import TcpnError
 from pipeline.fields.amounts import amount_readings
 from pipeline.fields.currencies import currency_readings
 from pipeline.fields.dates import date_readings
-from pipeline.fields.label_rows import PLACEHOLDER, Namer, PlainNumber, Row, plain_number, tidy
+from pipeline.fields.label_rows import (
+    PAIR_KEY,
+    PAIR_VALUE,
+    PAIRS,
+    PLACEHOLDER,
+    Namer,
+    PlainNumber,
+    Row,
+    is_blank,
+    plain_number,
+    tidy,
+)
 
 Grid = list[list[str]]
 
 _HEADER_WITHIN = 50
-_KEPT_AS_TEXT = re.compile(r'="(.*)"|\'(\d+)')
+_KEPT_AS_TEXT = re.compile(r'="(.*)"|\'(\d[-+\d.,/eE]*|[-=+@](?s:.*))')
 _SCIENTIFIC = re.compile(r"-?\d(?:[.,]\d+)?[Ee](?P<exponent>[-+]\d\d)")
 _SHORTENED_FROM = 11
 """The exponent from which a spreadsheet shows, and saves, a number without its last digits."""
@@ -54,7 +65,7 @@ def csv_rows(text: str, location: str, name: Namer) -> Iterator[Row]:
 
 
 def _typed_text(cell: str) -> str:
-    """Unwraps `="007"` and `'007`, with which exports protect leading zeros."""
+    """Unwraps `="007"`, `'007` and `'-5`, with which exports keep text from becoming a number or a formula."""
     kept = _KEPT_AS_TEXT.fullmatch(cell := tidy(cell))
     return kept[kept.lastindex or 0] if kept else cell
 
@@ -129,6 +140,8 @@ def _rows(grid: Grid, location: str, name: Namer) -> Iterator[Row]:
     for column, count in Counter(filter(None, columns)).items():
         if count > 1:
             raise TcpnError(f"{location} has {count} columns named {column}: give each its own name.")
+    if any(c.startswith(f"{PAIRS}.") for c in columns) and (lacking := {PAIR_KEY, PAIR_VALUE}.difference(columns)):
+        raise TcpnError(f"Row {start + 1} of {location} names no column {min(lacking)}: pairs need a key and a value.")
     width = max((i + 1 for i, cell in enumerate(header) if cell), default=0)
     last = max(number for number, cells in enumerate(grid, 1) if any(cells))
     for number, cells in enumerate(grid[start + 1 :], start + 2):
@@ -140,7 +153,7 @@ def _rows(grid: Grid, location: str, name: Namer) -> Iterator[Row]:
         is_units = number == start + 2 and all(map(_is_unit, cells))
         if cells == header or is_units or _is_sum(cells, columns, is_last=number == last):
             continue
-        given = ((c, cell) for c, cell in zip(columns, cells, strict=False) if c and not PLACEHOLDER.fullmatch(cell))
+        given = ((c, cell) for c, cell in zip(columns, cells, strict=False) if c and not is_blank(c, cell))
         yield Row(number, {column: _restore(cell, column, f"Row {number} of {location}") for column, cell in given})
 
 
@@ -149,9 +162,11 @@ def _is_unit(cell: str) -> bool:
 
 
 def _is_sum(cells: list[str], columns: list[str], is_last: bool) -> bool:
-    """Whether a row adds up those above. Total is a vendor too, so the word alone is not enough."""
+    """Whether a row adds up those above. Total is a vendor and a key too, so the word alone is not enough."""
     if "document" in columns[: len(cells)] and (document := cells[columns.index("document")]):
         return bool(_SUM.fullmatch(document))
+    if PAIR_KEY in columns[: len(cells)] and cells[columns.index(PAIR_KEY)]:
+        return False
     filled = list(filter(None, cells))
     return is_last and bool(_SUM.fullmatch(filled[0])) and all(map(amount_readings, filled[1:]))
 

@@ -11,7 +11,7 @@ from types import MappingProxyType
 
 from pipeline.errors import TcpnError
 from pipeline.fields.label_json import json_rows
-from pipeline.fields.label_rows import Namer, Row, column_name
+from pipeline.fields.label_rows import PAIRS, Namer, Row, column_name
 from pipeline.fields.label_tables import csv_rows, workbook_rows
 from pipeline.fields.schema import Field, FieldType
 from pipeline.fields.values import readings
@@ -53,6 +53,21 @@ def label_columns(labels: Iterable[Label]) -> list[tuple[str | None, str]]:
     return sorted(columns, key=lambda column: column[0] is not None)
 
 
+def label_paths(labels: Sequence[Label]) -> list[str]:
+    """The path of each of `label_columns`, and then `pairs` if a label gives them."""
+    paths = [".".join(filter(None, column)) for column in label_columns(labels)]
+    return paths + [PAIRS] * any(label.pairs is not None for label in labels)
+
+
+def with_pairs(label: Label) -> Label:
+    """Makes the rows of the group `pairs` the label's pairs, less those with a blank key or value."""
+    groups = dict(label.groups)
+    if (rows := groups.pop(PAIRS, None)) is None:
+        return label
+    pairs = [(str(key), str(value)) for row in rows if (key := row.get("key")) and (value := row.get("value"))]
+    return replace(label, groups=groups, pairs=pairs)
+
+
 def parse_renames(options: Sequence[str]) -> dict[str, str]:
     """From `--rename OLD=NEW` options. An empty NEW drops the column."""
     renames: dict[str, str] = {}
@@ -79,12 +94,12 @@ def read_labels(location: str, rename: Mapping[str, str] = MappingProxyType({}))
             return renames.get(column, column)
         return renames[group] and renames[group] + dot + member
 
-    labels = _merge(_rows(read_bytes(location), location, name), location)
-    columns = label_columns(labels)
+    labels = list(map(with_pairs, _merge(_rows(read_bytes(location), location, name), location)))
+    columns = label_paths(labels)
     if not columns:
         raise TcpnError(f"{location} holds no labels: it needs a row of values for each document.")
     if unused := sorted(renames.keys() - seen):
-        known = ", ".join(".".join(filter(None, column)) for column in columns)
+        known = ", ".join(columns)
         raise TcpnError(f"--rename names {', '.join(unused)}, which {location} lacks: it has {known}.")
     groups = {group for label in labels for group in label.groups}
     return [_with_null_groups(label, groups, location) for label in labels]
@@ -112,6 +127,11 @@ def _label(row: Row, location: str) -> Label:
         if not re.fullmatch(r"\d{1,9}", version):
             raise TcpnError(f"Row {row.number} of {location} has format_version {version!r}: give 1, or leave it out.")
         check_version(int(version), location)
+    if PAIRS in cells:
+        raise TcpnError(
+            f"Row {row.number} of {location} gives one value for pairs, which are a form's keys and values: "
+            "use the columns pairs.key and pairs.value, or --rename pairs=NAME if it is a field."
+        )
     document, pages = about.pop("document", None), about.pop("pages", None)
     label = Label(document and document_name(document), {}, row.groups, _pages(pages, row, location), row.number)
     for column, text in cells.items():

@@ -73,7 +73,8 @@ def _key_fields(columns: Sequence[str], fields: Sequence[Field], labels: Sequenc
     single = {field.name: field for field in fields if field.group is None and field.name in labelled}
     names = [name for column in columns for part in column.split(",") if (name := column_name(part))]
     if not names or not single.keys() >= set(names):
-        raise TcpnError(f"--match-on {','.join(columns)} must name columns of the labels: {', '.join(single)}.")
+        known = ", ".join(single) or "they have no single field, so add a document column"
+        raise TcpnError(f"--match-on {','.join(columns)} must name columns of the labels: {known}.")
     return [single[name] for name in names]
 
 

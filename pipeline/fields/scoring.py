@@ -3,11 +3,12 @@
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import zip_longest
 
-from pipeline.fields.labels import Label, document_name, label_columns
-from pipeline.fields.schema import DateOrder, Extraction, Field, FieldType, FieldValue, Value
+from pipeline.fields.label_rows import PAIRS
+from pipeline.fields.labels import Label, document_name, label_paths
+from pipeline.fields.schema import DateOrder, Extraction, Field, FieldType, FieldValue, Pair, Value
 from pipeline.fields.targets import LabelReader
 from pipeline.fields.values import text_key
 
@@ -52,7 +53,7 @@ class Score:
 
 @dataclass(frozen=True, slots=True)
 class Miss:
-    """A prediction that is wrong by value."""
+    """A prediction that is wrong by value. A pair is given as one text, `key -> value`."""
 
     document: str
     row: int
@@ -65,14 +66,14 @@ class Miss:
 class Report:
     documents: int
     fields: dict[str, Score]
-    """By path, members of groups included."""
+    """By path, members of groups included, and then `pairs`."""
     rows: dict[str, Score]
     """By group. A line item is right when every labelled member is, so recall is the share of rows wholly right."""
     misses: list[Miss]
     missing: list[Label]
     """Labels whose document has no result. Their values count as missed."""
     unscored: list[str]
-    """Label columns that are not fields of the results."""
+    """Label columns that are not fields of the results, and `pairs` if no result links."""
 
     @property
     def overall(self) -> Score:
@@ -84,8 +85,7 @@ def same_exact(found: FieldValue | None, label: str | None) -> bool:
     """Equal in capitals with single spaces, or both absent."""
     if found is None or label is None:
         return found is None and label is None
-    one, other = (unicodedata.normalize("NFC", text).upper().split() for text in (found.text, label))
-    return one == other
+    return _exact_key(found.text) == _exact_key(label)
 
 
 def same_value(field: Field, found: FieldValue | None, label: str | None, reader: LabelReader) -> bool:
@@ -107,20 +107,47 @@ def score(
     members: dict[str | None, list[Field]] = defaultdict(list)
     for field in fields:
         members[field.group].append(field)
+    links = any(result.pairs is not None for result in results.values())
     for label in labels:
         result = results.get(label.document or "", Extraction({}))
         tally.add(label, members[None], result.fields, label.fields)
         for group in label.groups.keys() & members.keys():
             tally.add_items(label, group, members[group], result.groups.get(group, []))
-    paths = {field.path for field in fields}
+        if links and label.pairs is not None:
+            tally.add_pairs(label, result.pairs or [], label.pairs)
+    paths = [field.path for field in fields] + [PAIRS] * links
     return Report(
         documents=len(labels),
-        fields={field.path: tally.fields[field.path] for field in fields if field.path in tally.fields},
+        fields={path: tally.fields[path] for path in paths if path in tally.fields},
         rows=dict(sorted(tally.rows.items())),
         misses=[miss for miss in tally.misses if miss.document in results],
         missing=[label for label in labels if label.document not in results],
-        unscored=[path for column in label_columns(labels) if (path := ".".join(filter(None, column))) not in paths],
+        unscored=[path for path in label_paths(labels) if path not in paths],
     )
+
+
+def _exact_key(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", text).upper().split())
+
+
+def _wrong_pairs(
+    found: Sequence[Pair], expected: Sequence[tuple[str, str]]
+) -> Iterator[tuple[str | None, FieldValue | None]]:
+    """The pairs that only one side has by value, side by side where their keys agree."""
+    unfound: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for key, value in expected:
+        unfound[text_key(key), text_key(value)].append(f"{key} -> {value}")
+    by_key: dict[str, tuple[list[str], list[FieldValue]]] = defaultdict(lambda: ([], []))
+    for pair in found:
+        if same := unfound.get((text_key(pair.key.text), text_key(pair.value.text))):
+            same.pop()
+        else:
+            text = f"{pair.key.text} -> {pair.value.text}"
+            by_key[text_key(pair.key.text)][1].append(replace(pair.value, text=text, value=text))
+    for (key, _), texts in unfound.items():
+        by_key[key][0].extend(texts)
+    for sides in by_key.values():
+        yield from zip_longest(*sides)
 
 
 def _comparable(field: Field, found: FieldValue | None) -> Value | None:
@@ -159,11 +186,21 @@ class _Tally:
         known = names & {name for row in rows for name in row} if rows else names
         if not known:
             return
-        for found, expected in self._pairs(members, items, rows):
+        for found, expected in self._matched(members, items, rows):
             exact, value = self.add(label, members, found or {}, dict.fromkeys(known) if expected is None else expected)
             self.rows[group] += _one(exact, value, found is not None, expected is not None)
 
-    def _pairs(
+    def add_pairs(self, label: Label, found: Sequence[Pair], expected: Sequence[tuple[str, str]]) -> None:
+        """In any order. A pair that is printed twice has to be found twice."""
+        sides = [(pair.key.text, pair.value.text) for pair in found], expected
+        counts = []
+        for spelling in (_exact_key, text_key):
+            one, other = (Counter((spelling(key), spelling(value)) for key, value in side) for side in sides)
+            counts.append(Counts((one & other).total(), len(found), len(expected)))
+        self.fields[PAIRS] += Score(*counts)
+        self.misses += (Miss(label.document or "", label.row, PAIRS, *wrong) for wrong in _wrong_pairs(found, expected))
+
+    def _matched(
         self, members: list[Field], items: Sequence[Found], rows: Sequence[Expected]
     ) -> Iterator[tuple[Found | None, Expected | None]]:
         """Pairs the line items that share most values, so that one missed row does not spoil those after it."""

@@ -151,7 +151,7 @@ def _queue_sql(invoices: str, fields: Sequence[Field]) -> str:
         f"{f'fields.{name}.value' if name in single else 'NULL'}::VARCHAR AS {column}"
         for column, name in _SUMMARY.items()
     )
-    lowest = ", ".join(map(_lowest_confidence, fields))
+    lowest = ", ".join(map(_lowest_confidence, fields)) or "NULL::DOUBLE"
     other_doubts = "list_filter(review_reasons, lambda reason: NOT starts_with(reason, 'low_confidence'))"
     return f"""SELECT sha256, first_page, last_page, document, is_split, review_reasons, {summary},
             CASE WHEN needs_review THEN 'open' WHEN reviewer IS NULL THEN 'cleared' ELSE 'reviewed' END AS state,

@@ -29,6 +29,10 @@ VIEW_SQL = files("pipeline.storage").joinpath("current.sql").read_text("utf-8")
 
 _FAILURES_SQL = """CREATE VIEW failures AS
 FROM read_parquet('DEST/failures/**/*.parquet', union_by_name = true, hive_partitioning = false)"""
+_PAIRS_SQL = """CREATE VIEW pairs AS SELECT * EXCLUDE (found), unnest(found) FROM (
+    SELECT document, source, sha256, first_page, last_page, model, extracted_at, needs_review,
+        generate_subscripts(pairs, 1) AS pair, unnest(pairs) AS found
+    FROM invoices)"""
 _OFF = ("autoinstall_known_extensions", "autoload_known_extensions", "python_enable_replacements")
 _STATEMENTS = {"SELECT", "CREATE", "COPY", "MULTI"}  # MULTI is what a PIVOT is parsed as.
 _FILES_AT_ONCE = 16
@@ -68,6 +72,7 @@ def open_current(dest: str) -> Iterator[Current]:
                 connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
                 connection.execute((VIEW_SQL + _FAILURES_SQL).replace("'DEST/", f"'{root}/"))
                 connection.execute(_items_sql(fields))
+                connection.execute(_PAIRS_SQL)
                 yield Current(connection, fields)
         except BrokenPipeError:
             raise
@@ -80,7 +85,7 @@ def open_current(dest: str) -> Iterator[Current]:
 
 
 def query(dest: str | os.PathLike[str], sql: str) -> pa.Table:
-    """Runs DuckDB SQL on the views `invoices`, `items` and `failures` of a DEST, as `tcpn query` does."""
+    """Runs DuckDB SQL on the views `invoices`, `items`, `pairs` and `failures` of a DEST, as `tcpn query` does."""
     with open_current(os.fspath(dest)) as current:
         return current.stream(sql).read_all()
 
@@ -116,7 +121,7 @@ def _snapshot(dest: Store, root: Path) -> list[Field]:
         for in_file in threads.map(fetch, keys):
             for field in in_file:
                 known.setdefault(((field.group or "").lower(), field.name.lower()), field)
-    fields = list(known.values()) or _bundled_fields()
+    fields = list(known.values()) if any(key.startswith(DOCUMENTS) for key in keys) else _bundled_fields()
     # Files without rows give each view its columns, whatever the DEST lacks so far.
     for key, data in (
         (f"{DOCUMENTS}!columns.parquet", encode_results([], fields)),

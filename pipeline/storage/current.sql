@@ -47,10 +47,11 @@ SELECT parts.* REPLACE (
         CASE WHEN confirmed THEN [] WHEN is_split THEN ['split'] ELSE review_reasons END AS review_reasons,
         CASE WHEN NOT is_split THEN pairs END AS pairs,
         -- Decisions are laid over the model's values, oldest first. Amounts are quoted to keep every digit.
-        CASE WHEN patches IS NULL THEN fields ELSE from_json(
+        -- They are parsed as a list of one, whose type can be named even if no model had fields.
+        CASE WHEN patches IS NULL THEN fields ELSE from_json(json_array(
             list_reduce(patches, lambda so_far, patch: json_merge_patch(so_far, patch), CASE WHEN is_split THEN '{}'
-                ELSE regexp_replace(to_json(fields), '"value":(-?[0-9][^,]*)', '"value":"\1"', 'g') END::JSON),
-            to_json(typeof(fields))) END AS fields),
+                ELSE regexp_replace(to_json(fields), '"value":(-?[0-9][^,]*)', '"value":"\1"', 'g') END::JSON)),
+            to_json(typeof([fields])))[1] END AS fields),
     reviewer, reviewed_at
 FROM parts
 LEFT JOIN reviews USING (sha256, first_page, last_page)

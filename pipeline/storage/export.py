@@ -1,4 +1,4 @@
-"""The current view as flat tables: one of invoices, and one for each repeated group."""
+"""The current view as flat tables: one of invoices, one for each repeated group, and one of pairs."""
 
 import mmap
 import os
@@ -11,6 +11,7 @@ from tempfile import TemporaryDirectory
 from typing import cast
 
 from pipeline.errors import TcpnError
+from pipeline.fields.label_rows import PAIR_KEY, PAIR_VALUE, PAIRS
 from pipeline.fields.schema import Field
 from pipeline.storage import export_files
 from pipeline.storage.current import Current, open_current, quoted
@@ -30,9 +31,21 @@ _MEMORY = "1GB"
 @dataclass(frozen=True, slots=True)
 class Exported:
     table: str
-    """`invoices`, or a repeated group."""
+    """`invoices`, a repeated group, or `pairs`."""
     rows: int
     location: str
+
+
+@dataclass(frozen=True, slots=True)
+class _List:
+    """A list in each invoice, which becomes a table of its own."""
+
+    name: str
+    sql: str
+    counter: str
+    """The header of the column that numbers its rows."""
+    columns: dict[str, str]
+    """By header, from a row named `item`."""
 
 
 def export(
@@ -58,8 +71,9 @@ def export(
     chosen = _chosen_sql(_moment(since), cleared, as_labels)
     with open_current(os.fspath(dest)) as current, TemporaryDirectory(prefix="tcpn-export-") as scratch:
         current.connection.execute(f"SET memory_limit = '{_MEMORY}'; SET threads = 2; CREATE VIEW chosen AS {chosen}")
-        tables = _tables(current.fields, as_labels)
-        counts = dict(zip(tables, _counts(current), strict=True))
+        lists = _lists(current)
+        tables = _tables(current.fields, lists, as_labels)
+        counts = dict(zip(tables, _counts(current, lists), strict=True))
         if kind == ".xlsx":
             _refuse_long_sheets(counts)
             keys = dict.fromkeys(tables, key)
@@ -93,7 +107,7 @@ def _chosen_sql(since: datetime | None, cleared: bool, as_labels: bool) -> str:
     return sql + " AND NOT needs_review" * cleared
 
 
-def _tables(fields: Sequence[Field], as_labels: bool) -> dict[str, str]:
+def _tables(fields: Sequence[Field], lists: Sequence[_List], as_labels: bool) -> dict[str, str]:
     """The query of each table, by a name that suits a sheet or a file."""
     after = _LABEL_KEYS if as_labels else _STATUS | _KEYS | _ORIGIN
     values: dict[str, str] = {}
@@ -102,16 +116,11 @@ def _tables(fields: Sequence[Field], as_labels: bool) -> dict[str, str]:
             header = _free(field.name, ["document", *after, *values], "field_")
             values[header] = f"fields.{quoted(field.name)}.value"
     tables = {"invoices": _select(values | after, "chosen", "")}
-    for group in _groups(fields):
-        columns = {field.path: f"item.{quoted(field.name)}.value" for field in fields if field.group == group}
-        if as_labels:
-            columns |= _LABEL_KEYS
-        else:
-            columns = {name: values[name] for name in _BESIDE_ITEMS if name in values} | {"line": "line"} | columns
-            columns |= _KEYS
-        member = f"fields.{quoted(group)}"
-        rows = f"(SELECT *, generate_subscripts({member}, 1) AS line, unnest({member}) AS item FROM chosen)"
-        tables[_free(re.sub(r"\W", "_", group)[:24], tables, "_")] = _select(columns, rows, ", rows.line")
+    beside = {name: values[name] for name in _BESIDE_ITEMS if name in values}
+    for each in lists:
+        columns = each.columns | _LABEL_KEYS if as_labels else beside | {each.counter: "line"} | each.columns | _KEYS
+        rows = f"(SELECT *, generate_subscripts({each.sql}, 1) AS line, unnest({each.sql}) AS item FROM chosen)"
+        tables[_free(re.sub(r"\W", "_", each.name)[:24], tables, "_")] = _select(columns, rows, ", rows.line")
     return tables
 
 
@@ -128,14 +137,20 @@ def _select(columns: dict[str, str], rows: str, then_by: str) -> str:
     )
 
 
-def _groups(fields: Sequence[Field]) -> list[str]:
-    """Line items first."""
-    return sorted(dict.fromkeys(field.group for field in fields if field.group), key=lambda group: group != "items")
+def _lists(current: Current) -> list[_List]:
+    """Line items first, and pairs last. It depends on the whole DEST, so a narrower export leaves no file stale."""
+    lists = []
+    for group in sorted(dict.fromkeys(f.group for f in current.fields if f.group), key=lambda group: group != "items"):
+        columns = {field.path: f"item.{quoted(field.name)}.value" for field in current.fields if field.group == group}
+        lists.append(_List(group, f"fields.{quoted(group)}", "line", columns))
+    if current.connection.execute("SELECT 1 FROM documents WHERE len(pairs) > 0 LIMIT 1").fetchall():
+        lists.append(_List(PAIRS, "pairs", "pair", {PAIR_KEY: "item.key.text", PAIR_VALUE: "item.value.text"}))
+    return lists
 
 
-def _counts(current: Current) -> tuple[int, ...]:
+def _counts(current: Current, lists: Sequence[_List]) -> tuple[int, ...]:
     """The rows of each of `_tables`, in one pass."""
-    sums = "".join(f", coalesce(sum(len(fields.{quoted(group)})), 0)" for group in _groups(current.fields))
+    sums = "".join(f", coalesce(sum(len({each.sql})), 0)" for each in lists)
     return tuple(current.connection.execute(f"SELECT count(*){sums} FROM chosen").fetchall()[0])
 
 

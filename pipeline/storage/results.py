@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from pipeline.errors import TcpnError
-from pipeline.fields.schema import Extraction, Field, FieldType, FieldValue, Mode
+from pipeline.fields.schema import Extraction, Field, FieldType, FieldValue, Mode, Pair
 from pipeline.storage.store import Entry, Store, open_store
 from pipeline.storage.versions import FORMAT_VERSION, check_version
 
@@ -48,6 +48,7 @@ class Failure:
 
 
 def documents_schema(fields: Sequence[Field]) -> pa.Schema:
+    """Parquet has no empty struct, so without fields `fields` has the null type, which joins any struct by name."""
     members = [(field.name, _value_struct(field.type)) for field in fields if field.group is None]
     for group, inside in _groups(fields).items():
         members.append((group, pa.list_(pa.struct([(field.name, _value_struct(field.type)) for field in inside]))))
@@ -60,7 +61,7 @@ def documents_schema(fields: Sequence[Field]) -> pa.Schema:
             ("extracted_at", _TIME),
             ("needs_review", pa.bool_()),
             ("review_reasons", pa.list_(pa.string())),
-            ("fields", pa.struct(members)),
+            ("fields", pa.struct(members) if members else pa.null()),
             ("pairs", pa.list_(pa.struct([("key", text), ("value", text)]))),
         ]
     )
@@ -122,7 +123,7 @@ def read_extractions(dest: str) -> tuple[list[Field], dict[str, Extraction]]:
     known: dict[str, Field] = {}
     extractions: dict[str, Extraction] = {}
     for entry in files:
-        table, fields, _ = read_table(store, entry.key, ["document", "review_reasons", "fields"])
+        table, fields, _ = read_table(store, entry.key, ["document", "review_reasons", "fields", "pairs"])
         known.update((field.path, field) for field in fields)
         extractions.update((row["document"], _extraction(row, fields)) for row in table.to_pylist())
     return list(known.values()), extractions
@@ -158,8 +159,13 @@ def _row(result: Result, fields: Sequence[Field]) -> dict[str, Any]:
     members: dict[str, Any] = _cells(extraction.fields)
     for group in _groups(fields):
         members[group] = [_cells(item) for item in extraction.groups.get(group, ())] or None
-    reasons = list(extraction.review_reasons)
-    return _columns(result) | {"needs_review": bool(reasons), "review_reasons": reasons, "fields": members}
+    reasons, pairs = list(extraction.review_reasons), extraction.pairs
+    return _columns(result) | {
+        "needs_review": bool(reasons),
+        "review_reasons": reasons,
+        "fields": members if fields else None,
+        "pairs": None if pairs is None else [_cells({"key": pair.key, "value": pair.value}) for pair in pairs],
+    }
 
 
 def _cells(values: Mapping[str, FieldValue | None]) -> dict[str, Any]:
@@ -192,11 +198,14 @@ def _extraction(row: dict[str, Any], fields: Sequence[Field]) -> Extraction:
         group: [{name: _value(cell) for name, cell in item.items()} for item in members[group] or ()]
         for group in _groups(fields)
     }
-    return Extraction(single, groups, tuple(row["review_reasons"]))
+    pairs = row["pairs"] and [Pair(_found(pair["key"]), _found(pair["value"])) for pair in row["pairs"]]
+    return Extraction(single, groups, tuple(row["review_reasons"]), pairs)
 
 
 def _value(cell: dict[str, Any] | None) -> FieldValue | None:
-    if cell is None:
-        return None
+    return None if cell is None else _found(cell)
+
+
+def _found(cell: dict[str, Any]) -> FieldValue:
     box = cell["box"] and tuple(cell["box"][corner] for corner in _CORNERS)
     return FieldValue(cell["text"], cell["value"], cell["origin"], cell["confidence"], cell["page"], box)

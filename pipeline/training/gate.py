@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from pydantic import BaseModel
 
+from pipeline.fields.label_rows import PAIRS
 from pipeline.fields.schema import DateOrder, Field
 from pipeline.fields.scoring import Report, Score, score
 from pipeline.models.folder import Model
@@ -35,7 +36,7 @@ class Verdict(BaseModel):
     candidate: str
     documents: int
     overall: FieldChange
-    """Over the current model's fields, so that a new field cannot make up for a loss."""
+    """Over the current model's fields and pairs, so that a new field cannot make up for a loss."""
     fields: dict[str, FieldChange]
     objections: list[str]
 
@@ -53,8 +54,11 @@ def unseen(documents: Sequence[Labelled]) -> list[Labelled]:
 def judge(current: Model, candidate: Model, documents: Sequence[Labelled], date_order: DateOrder | None) -> Verdict:
     """`documents` must be ones that neither model trained on."""
     fields = list({field.path: field for field in candidate.fields + current.fields}.values())
-    before, after = (_report(model, fields, documents, date_order) for model in (current, candidate))
-    old, new = ({field.path for field in model.fields} for model in (current, candidate))
+    old, new = _paths(current), _paths(candidate)
+    before, after = (
+        _report(model, fields, PAIRS in old | new, documents, date_order) for model in (current, candidate)
+    )
+    unlinked = ["it no longer links keys to values"] if PAIRS in old - new else []
     changes = {path: _change(before, after, {path}, path in old, path in new) for path in after.fields | before.fields}
     overall = _change(before, after, old, True, True)
     return Verdict(
@@ -63,7 +67,7 @@ def judge(current: Model, candidate: Model, documents: Sequence[Labelled], date_
         documents=len(documents),
         overall=overall,
         fields=changes,
-        objections=objections(len(documents), overall, changes),
+        objections=unlinked + objections(len(documents), overall, changes),
     )
 
 
@@ -82,9 +86,18 @@ def _wording(document: Labelled) -> int:
     return hash("".join("".join(line.text.split()) for page in document.text.pages for line in page.lines))
 
 
-def _report(model: Model, fields: list[Field], documents: Sequence[Labelled], date_order: DateOrder | None) -> Report:
+def _paths(model: Model) -> set[str]:
+    return {field.path for field in model.fields} | ({PAIRS} if model.manifest.links else set())
+
+
+def _report(
+    model: Model, fields: list[Field], with_pairs: bool, documents: Sequence[Labelled], date_order: DateOrder | None
+) -> Report:
+    """`with_pairs` has a model that does not link miss every pair, as it does every value of a field it lacks."""
     extractor = Extractor(model)
     extractions = {str(i): extractor.extract(each.text, date_order) for i, each in enumerate(documents)}
+    if with_pairs:
+        extractions = {name: replace(found, pairs=found.pairs or []) for name, found in extractions.items()}
     labels = [replace(each.label, document=str(i)) for i, each in enumerate(documents)]
     return score(extractions, labels, fields, date_order)
 

@@ -7,8 +7,8 @@ from decimal import Decimal
 from pydantic import BaseModel, ValidationError
 
 from pipeline.errors import TcpnError
-from pipeline.fields.label_rows import PlainNumber
-from pipeline.fields.labels import Label
+from pipeline.fields.label_rows import PAIRS, PlainNumber
+from pipeline.fields.labels import Label, with_pairs
 from pipeline.fields.schema import Field
 from pipeline.fields.targets import LabelReader
 from pipeline.ocr.text import DocumentText
@@ -43,7 +43,7 @@ class LabelRecord(BaseModel):
     @property
     def label(self) -> Label:
         values = self.imported | self.reviewed
-        return Label(
+        label = Label(
             self.document,
             {name: _text(cell) for name, cell in values.items() if not isinstance(cell, list)},
             {
@@ -52,16 +52,19 @@ class LabelRecord(BaseModel):
                 if isinstance(rows, list)
             },
         )
+        return with_pairs(label)
 
 
 def settled(label: Label, fields: Sequence[Field], reader: LabelReader) -> Values:
-    """A label's values, with the dates and amounts that its file's conventions settle."""
+    """A label's values, with the dates and amounts that its file's conventions settle. Pairs are kept as a group."""
     by_name = {(field.group, field.name): field for field in fields}
 
     def cells(group: str | None, row: Mapping[str, str | None]) -> dict[str, Cell]:
         return {name: text and _cell(by_name[group, name], text, reader) for name, text in row.items()}
 
     groups = {group: [cells(group, row) for row in rows] for group, rows in label.groups.items()}
+    if label.pairs is not None:
+        groups[PAIRS] = [{"key": key, "value": value} for key, value in label.pairs]
     return {**cells(None, label.fields), **groups}
 
 

@@ -3,7 +3,7 @@
 import hashlib
 from datetime import UTC, datetime, timedelta
 
-from pipeline.fields.schema import Extraction, FieldValue
+from pipeline.fields.schema import Extraction, FieldValue, Pair
 from pipeline.storage.results import DOCUMENTS, FAILURES, Failure, Result, encode_failures, encode_results, table_files
 from pipeline.storage.reviewing import Subject
 from pipeline.storage.store import open_store
@@ -12,7 +12,7 @@ from pipeline.training.synthetic.fields import FIELDS
 START = datetime(2025, 3, 1, 12, tzinfo=UTC)
 
 
-def result(document, values, *, content=None, day=0, pages=1, reasons=()):
+def result(document, values, *, content=None, day=0, pages=1, reasons=(), pairs=None):
     """`values` holds bare values, and a list of rows for each group. Rows with equal `content` are copies."""
 
     def cells(row):
@@ -21,8 +21,12 @@ def result(document, values, *, content=None, day=0, pages=1, reasons=()):
     groups = {name: list(map(cells, rows)) for name, rows in values.items() if isinstance(rows, list)}
     single = cells({name: value for name, value in values.items() if name not in groups})
     sha256 = hashlib.sha256((content or document).encode()).hexdigest()
-    extraction = Extraction(single, groups, tuple(reasons))
+    extraction = Extraction(single, groups, tuple(reasons), pairs and linked(pairs))
     return Result(f"/in/{document}", document, "1", sha256, 1, pages, "m1", START + timedelta(day), extraction)
+
+
+def linked(pairs):
+    return [Pair(*(FieldValue(text, text, "read", 0.8, 1, (0.1, 0.2, 0.3, 0.4)) for text in pair)) for pair in pairs]
 
 
 def subject(row, pages=None):
