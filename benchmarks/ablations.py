@@ -11,7 +11,8 @@ from pipeline.fields.schema import Mode
 from pipeline.models.folder import load_model
 from pipeline.models.tcpn.encoder import ABLATIONS
 from pipeline.training.finishing import Trial, finish
-from pipeline.training.loop import Plan, fit
+from pipeline.training.loop import fit
+from pipeline.training.plan import Plan
 from pipeline.training.start import initial_weights
 from pipeline.training.trainer import Settings, prepare
 

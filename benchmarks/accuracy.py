@@ -15,18 +15,19 @@ from pipeline.fields.targets import LabelReader
 from pipeline.fields.values import text_key
 from pipeline.models.folder import Model, load_model
 from pipeline.models.tcpn.examples import LabelledPages
+from pipeline.ocr.settings import Ocr
 from pipeline.serving.extractor import Extractor
 from pipeline.storage.results import read_extractions
 from pipeline.training.corpus import Labelled
 from pipeline.training.lessons import erase
 
 
-def main(data: Path, names: list[str], work: Path = Path("work"), modes: bool = False) -> None:
-    """NAMES are among sroie, sroie-given, sroie-bundled, deepform, katana and zugferd."""
-    bench = Bench(data, work)
+def main(data: Path, names: list[str], work: Path = Path("work"), modes: bool = False, ocr: Ocr = Ocr.FAST) -> None:
+    """NAMES are among sroie, sroie-given, sroie-bundled, deepform, katana, zugferd and zh_vat."""
+    bench = Bench(data, work, ocr)
     for name in names:
         chosen = SETS[name]
-        location = chosen.train and bench.model(name, bench.source(chosen, chosen.train))
+        location = chosen.train and bench.trained(name, chosen)
         test, out = bench.source(chosen, chosen.test), work / "results" / name
         shutil.rmtree(out, ignore_errors=True)
         pipeline.extract(test.source, out, model=location, text=test.text, date_order=chosen.date_order)
@@ -39,7 +40,7 @@ def main(data: Path, names: list[str], work: Path = Path("work"), modes: bool = 
             found = sum((report.fields[path] for path in paths if path in report.fields), Score())
             print(f"  {title}: value F1 {100 * found.value.f1:.1f}")
         if chosen.train:
-            seen = {_vendor(chosen, label) for label in bench.source(chosen, chosen.train).read_labels()}
+            seen = {_vendor(chosen, label) for label in bench.labels(chosen, chosen.train)}
             for title, known in (("known vendors", True), ("new vendors", False)):
                 share = [label for label in labels if (_vendor(chosen, label) in seen) == known]
                 show(f"  {title}", score(extractions, share, fields, chosen.date_order))

@@ -1,12 +1,14 @@
 """Memory as a job grows, and the time to find new documents among many that are done. All input is generated.
 
 python -m benchmarks.scale memory
+python -m benchmarks.scale pages
 python -m benchmarks.scale discovery [--at s3://bucket/empty-prefix]
 """
 
 import argparse
 import hashlib
 import io
+import random
 import subprocess
 import sys
 import tempfile
@@ -21,6 +23,7 @@ from pathlib import Path
 import psutil
 from reportlab.pdfgen.canvas import Canvas
 
+import pipeline
 from pipeline.batch.pending import pending
 from pipeline.batch.sources import Source
 from pipeline.batch.summary import Summary
@@ -30,6 +33,8 @@ from pipeline.storage.lease import Lease
 from pipeline.storage.ledger import Ledger
 from pipeline.storage.results import Result
 from pipeline.storage.store import Store, open_store
+from pipeline.training.synthetic.generate import generate
+from pipeline.training.synthetic.render import to_images
 
 FIELDS = [Field("total", FieldType.AMOUNT, Mode.TAG)]
 NEW = 100
@@ -68,6 +73,36 @@ def memory(root: str, documents: int) -> None:
         sys.exit(f"The run did not extract everything:\n{output}")
     figures = ", ".join(f"{kind} {peaks[kind] / 2**20:,.0f} MiB" for kind in ("driver", "actor", "reader"))
     print(f"{documents:,} documents: {figures}", flush=True)
+
+
+def pages(root: str, count: int) -> None:
+    """Scans of many sizes, all read by OCR. Prints what an actor and its reader hold together as the run goes on."""
+    source, dice = open_store(f"{root}/in"), random.Random(0)
+    for seed in range(count):
+        page = to_images(generate(seed, noise=False), dice.choice([100, 120, 150, 200, 300]))[0]
+        width, height = page.size
+        share = dice.choice([1, 0.5, *[0.25] * 4])  # Most are cut short, which makes the run shorter and sizes many.
+        file = io.BytesIO()
+        page.crop((0, 0, round(width * dice.uniform(0.7, 1)), round(height * share * dice.uniform(0.7, 1)))).save(
+            file, "JPEG"
+        )
+        source.write(f"{seed}.jpg", file.getvalue())
+    samples: list[tuple[int, int]] = []
+
+    def sample(done: int, total: int) -> None:
+        if done % 10 == 1:
+            actors = (
+                each
+                for each in psutil.Process().children(recursive=True)
+                if kind_of(" ".join(each.cmdline())) == "actor"
+            )
+            samples.append((done, max(sum(p.memory_info().rss for p in (each, *each.children())) for each in actors)))
+
+    summary = pipeline.extract(source.uri, f"{root}/out", progress=sample)
+    print(f"{summary.done:,} pages, {summary.failed} failed")
+    for fifth in range(5):
+        most = max(held for done, held in samples if done * 5 // count == fifth)
+        print(f"  up to page {(fifth + 1) * count // 5:,}: {most / 1e6:,.0f} MB at most", flush=True)
 
 
 def kind_of(command: str) -> str:
@@ -116,11 +151,13 @@ def record_as_done(source: Store, dest: Store) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("what", choices=["memory", "discovery"])
+    parser.add_argument("what", choices=["memory", "pages", "discovery"])
     parser.add_argument("--at", help="an empty folder or s3:// prefix to work in, which is left filled")
-    parser.add_argument("--documents", type=int, nargs="+", help="default: 300 and 3,000, or 100,000 for discovery")
+    parser.add_argument("--documents", type=int, nargs="+", help="default: 300 and 3,000; 5,000; 100,000")
     options = parser.parse_args()
-    measure, sizes = (memory, [300, 3000]) if options.what == "memory" else (discovery, [100_000])
+    measure, sizes = {"memory": (memory, [300, 3000]), "pages": (pages, [5000]), "discovery": (discovery, [100_000])}[
+        options.what
+    ]
     with tempfile.TemporaryDirectory() as scratch:
         for size in options.documents or sizes:
             measure(f"{options.at or scratch}/{size}", size)

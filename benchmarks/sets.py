@@ -1,12 +1,15 @@
 """The benchmark sets, and a work folder in which their text and models are made once."""
 
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pipeline
+from benchmarks import zh_vat
+from pipeline.fields.labels import Label, read_labels
 from pipeline.fields.schema import DateOrder
 from pipeline.fields.scoring import Report
+from pipeline.ocr.settings import Ocr
 from pipeline.training.api import train
 from pipeline.training.corpus import Labelled
 from pipeline.training.sources import LabelledSource
@@ -28,6 +31,8 @@ class Set:
     date_order: DateOrder | None = None
     given_text: bool = False
     rename: dict[str, str] = field(default_factory=dict)
+    preset: str | None = None
+    """For a StrucTexT."""
 
 
 ALL = slice(None)
@@ -40,6 +45,7 @@ SETS = {
     ),
     "deepform": Set(Part("invoices_deepform", slice(110)), Part("invoices_deepform", slice(110, None)), "advertiser"),
     "katana": Set(Part("invoices_katana", slice(150)), Part("invoices_katana", slice(150, None)), "seller"),
+    "zh_vat": Set(Part("zh_vat/train", ALL), Part("zh_vat/validation", ALL), "buyer_name", preset="multilingual"),
     "zugferd": Set(
         None,
         Part("invoices_zugferd", ALL),
@@ -54,22 +60,41 @@ SETS = {
 class Bench:
     data: Path
     work: Path
+    ocr: Ocr = Ocr.FAST
+
+    def folder(self, part: Part) -> Path:
+        folder = self.data / part.folder
+        is_annotated = part.folder.startswith("zh_vat")
+        return zh_vat.convert(folder.parent, folder.name, self.work / part.folder) if is_annotated else folder
+
+    def labels_file(self, part: Part) -> Path:
+        labels = self.work / "labels" / f"{part.folder}-{part.rows.start}-{part.rows.stop}.jsonl"
+        labels.parent.mkdir(parents=True, exist_ok=True)
+        labels.write_bytes(b"\n".join((self.folder(part) / "labels.jsonl").read_bytes().splitlines()[part.rows]))
+        return labels
+
+    def labels(self, chosen: Set, part: Part) -> list[Label]:
+        return read_labels(str(self.labels_file(part)), chosen.rename)
+
+    def trained(self, name: str, chosen: Set) -> str:
+        """The set's TCPN, with default settings. Its training documents are read only if it must be trained."""
+        folder = self.work / "models" / name
+        return (
+            str(folder) if (folder / "manifest.json").exists() else self.model(name, self.source(chosen, chosen.train))
+        )
 
     def source(self, chosen: Set, part: Part) -> LabelledSource:
         """The part's documents, with its share of the labels and its text, which is read on first use."""
-        folder = self.data / part.folder
-        labels = self.work / "labels" / f"{part.folder}-{part.rows.start}-{part.rows.stop}.jsonl"
-        labels.parent.mkdir(parents=True, exist_ok=True)
-        labels.write_bytes(b"\n".join((folder / "labels.jsonl").read_bytes().splitlines()[part.rows]))
+        folder, labels = self.folder(part), self.labels_file(part)
         text = folder / "text.jsonl"
         if not chosen.given_text:
-            text = self.work / "text" / part.folder
+            text = self.work / "text" / self.ocr / part.folder
             if not text.exists():
-                pipeline.extract(folder / "documents", text)
+                pipeline.extract(folder / "documents", text, ocr=self.ocr)
         return LabelledSource(str(folder / "documents"), str(labels), str(text), chosen.rename)
 
-    def documents(self, chosen: Set, part: Part) -> list[Labelled]:
-        source = self.source(chosen, part)
+    def documents(self, chosen: Set, part: Part, pictures: bool = False) -> list[Labelled]:
+        source = replace(self.source(chosen, part), pictures=pictures)
         return source.read_documents(source.read_labels(), [], None, None)[0]
 
     def model(self, name: str, source: LabelledSource, **options: object) -> str:

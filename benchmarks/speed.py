@@ -1,60 +1,124 @@
-"""`tcpn extract` against RapidOCR's defaults on the same receipts, each with a process per core, start-up included."""
+"""Speed, on a machine with nothing else to do. Every figure includes start-up and has a process on each core."""
 
 import multiprocessing
-import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import cycle, islice
 from pathlib import Path
 
-import psutil
 import typer
 
-from pipeline.batch.local_ray import usable_cores
+from pipeline.fields.schema import Mode
+from pipeline.models.folder import Model, load_model, save_model
+from pipeline.ocr.settings import Ocr, OcrSettings
+
+app = typer.Typer()
 
 
-def main(documents: Path, count: int = 300, model: str | None = None) -> None:
+@app.command()
+def peer(folders: list[Path], count: int = 300, model: str | None = None, ocr: Ocr = Ocr.FAST) -> None:
+    """`tcpn extract` against RapidOCR's defaults on the first documents of FOLDERS, and our time by stage."""
+    from benchmarks.stages import show_stages
+
+    with _copies(folders, count) as (source, files):
+        ours = _extract(source, "results", "--ocr", ocr, *(["--model", model] if model else []))
+        print(f"tcpn extract: {_pace(count, ours)}", flush=True)
+        show_stages(files[:: max(count // 100, 1)], model, OcrSettings(ocr))
+        theirs = _in_a_bare_loop(_start_rapidocr, _read_with_rapidocr, files)
+    print(f"RapidOCR, OCR alone: {_pace(count, theirs)}\n{theirs / ours:.2f} times faster")
+
+
+@app.command()
+def job(folders: list[Path], model: str, count: int = 1000) -> None:
+    """The Ray job against the same steps in a bare loop, and then MODEL over the stored text in each mode."""
+    with _copies(folders, count) as (source, files):
+        bare = _in_a_bare_loop(_start_steps, _run_steps, files, source.parent / "bare")
+        ours = _extract(source, "results")
+        print(f"Bare loop: {_pace(count, bare)}\nRay job: {_pace(count, ours)}, {bare / ours:.0%} of the loop's speed")
+        loaded = load_model(model)
+        for mode in Mode:
+            manifest = loaded.manifest.model_copy(deep=True)
+            for entry in manifest.fields:
+                entry.mode = mode
+            folder = source.parent / f"{mode}-model"
+            save_model(Model.build(manifest, loaded.files), str(folder))
+            options = "--model", folder, "--text", source.parent / "results"
+            seconds = _extract(source, mode, *options)
+            with _copies([source], 2) as (two, _):
+                start = _extract(two, mode, *options)
+            pace = (count - 2) / (seconds - start) / _cores()
+            print(f"--text, {mode}: {seconds:.1f} s, of which {start:.1f} s to start; then {pace:.0f} a second a core")
+
+
+@app.command()
+def cold(folder: Path, count: int = 7) -> None:
+    """One document from the command line, each in a new process."""
+    with _copies([folder], count) as (_, files):
+        seconds = [_extract(file, f"../{file.stem}") for file in files]
+    print(f"One document: {statistics.median(seconds):.2f} s in the middle, {max(seconds):.2f} s at most")
+
+
+@contextmanager
+def _copies(folders: list[Path], count: int) -> Iterator[tuple[Path, list[Path]]]:
+    """Where there are too few documents, they come again with other bytes at the end, so that no text is reused."""
+    originals = [file for folder in folders for file in sorted(folder.iterdir())]
     with tempfile.TemporaryDirectory() as scratch:
         source = Path(scratch, "source")
         source.mkdir()
-        files = [shutil.copy(file, source) for file in sorted(documents.iterdir())[:count]]
-        ours, memory = _time_tcpn(source, Path(scratch, "results"), model)
-        print(f"tcpn extract: {len(files)} documents in {ours:.1f} s; at most {memory / 1e6:.0f} MB per actor")
-        started = time.monotonic()
-        cores = usable_cores()
-        with multiprocessing.get_context("spawn").Pool(cores, _start_rapidocr) as pool:
-            lines = sum(pool.imap_unordered(_read_with_rapidocr, files))
-        theirs = time.monotonic() - started
-    print(f"RapidOCR, OCR alone: {lines} lines in {theirs:.1f} s")
-    print(f"{theirs / ours:.2f} times faster on {cores} cores; {len(files) / ours / cores * 3600:,.0f} per core-hour")
+        for number, file in enumerate(islice(cycle(originals), count)):
+            (source / f"{number:05}{file.suffix}").write_bytes(file.read_bytes() + b"\n" * (number // len(originals)))
+        yield source, sorted(source.iterdir())
 
 
-def _time_tcpn(source: Path, out: Path, model: str | None) -> tuple[float, int]:
-    """Seconds, and the most resident bytes that an actor and its reader held together."""
-    command = [
-        sys.executable,
-        "-m",
-        "pipeline",
-        "extract",
-        source,
-        "--out",
-        out,
-        *(["--model", model] if model else []),
-    ]
-    started, most = time.monotonic(), 0
-    process = psutil.Popen(command, stdout=subprocess.DEVNULL)
-    while process.poll() is None:
-        with suppress(psutil.Error):
-            for child in process.children(recursive=True):
-                if "MapWorker" in " ".join(child.cmdline()):
-                    most = max(most, sum(each.memory_info().rss for each in (child, *child.children())))
-        with suppress(psutil.TimeoutExpired):
-            psutil.Process.wait(process, 1)
-    if not list(out.glob("documents/**/*.parquet")) or list(out.glob("failures/**/*.parquet")):
-        raise SystemExit("tcpn extract did not finish every document.")
-    return time.monotonic() - started, most
+def _extract(source: Path, out: str, *options: object) -> float:
+    started = time.monotonic()
+    command = [sys.executable, "-m", "pipeline", "extract", source, "--out", source.parent / out, *options]
+    subprocess.run(command, check=True, capture_output=True)
+    return time.monotonic() - started
+
+
+def _cores() -> int:
+    from pipeline.batch.local_ray import usable_cores
+
+    return usable_cores()
+
+
+def _pace(count: int, seconds: float) -> str:
+    return f"{count} documents in {seconds:.1f} s, {count / seconds / _cores() * 3600:,.0f} per core-hour"
+
+
+def _in_a_bare_loop(start, work, files: list[Path], *arguments: object) -> float:
+    cores, started = _cores(), time.monotonic()
+    with multiprocessing.get_context("spawn").Pool(cores, start, arguments) as pool:
+        list(pool.imap_unordered(work, files))
+    return time.monotonic() - started
+
+
+def _start_steps(out: Path) -> None:
+    from pipeline.ocr.reader import Reader
+    from pipeline.serving.extractor import Extractor
+    from pipeline.storage.store import open_store
+    from pipeline.storage.texts import TextStore
+
+    global steps
+    steps = Reader(), TextStore(open_store(str(out))), Extractor(load_model())
+
+
+def _run_steps(file: Path) -> object:
+    from hashlib import sha256
+
+    from pipeline.storage.texts import StoredText
+
+    reader, texts, extractor = steps
+    data = file.read_bytes()
+    text = StoredText.encode(reader.read(data), OcrSettings().version)
+    texts.put(sha256(data).hexdigest(), text)
+    return extractor.extract(text.decode())
 
 
 def _start_rapidocr() -> None:
@@ -66,9 +130,9 @@ def _start_rapidocr() -> None:
     engine = RapidOCR(params={**threads, "Global.log_level": "error"})
 
 
-def _read_with_rapidocr(file: str) -> int:
+def _read_with_rapidocr(file: Path) -> int:
     return len(engine(file).txts or ())
 
 
 if __name__ == "__main__":
-    typer.run(main)
+    app()

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from functools import cache
 from threading import Lock
 
 from pipeline.batch.job import run_extraction
@@ -10,14 +11,15 @@ from pipeline.documents.limits import MAX_BYTES, refuse_above
 from pipeline.errors import TcpnError
 from pipeline.fields.schema import DateOrder, Extraction
 from pipeline.models.folder import load_model
-from pipeline.ocr.reader import READER_VERSION, Reader
+from pipeline.ocr.reader import Reader
+from pipeline.ocr.settings import Ocr, OcrSettings
 from pipeline.serving.extractor import Extractor
 from pipeline.storage.store import open_parent
 from pipeline.storage.texts import StoredText
 
 Location = str | os.PathLike[str]
 
-_READER = Reader(threads=1)  # Loads its networks at the first document, and keeps them for the next.
+_open_reader = cache(Reader)  # One loads its networks at the first document, and keeps them for the next.
 _READING = Lock()
 
 
@@ -31,6 +33,8 @@ def extract(
     retry_failed: bool = False,
     triton: str | None = None,
     address: str | None = None,
+    ocr: Ocr | str = Ocr.FAST,
+    gpu_share: float = 0,
     progress: Progress | None = None,
     on_wait: Callable[[str], None] | None = None,
 ) -> Summary:
@@ -48,23 +52,37 @@ def extract(
         retry_failed=retry_failed,
         triton=triton,
         address=address,
+        ocr=_ocr_settings(ocr, gpu_share),
         progress=progress,
         on_wait=on_wait,
     )
 
 
 def extract_file(
-    path: Location, model: Location | None = None, date_order: DateOrder | str | None = None
+    path: Location, model: Location | None = None, date_order: DateOrder | str | None = None, ocr: Ocr | str = Ocr.FAST
 ) -> Extraction:
     """One document's values, worked out in this process. Stores nothing; a bad document raises DocumentError."""
-    order = _date_order(date_order)
+    order, settings = _date_order(date_order), _ocr_settings(ocr, 0)
     store, key = open_parent(os.fspath(path))
     if entry := store.stat(key):
         refuse_above(MAX_BYTES, entry.size, "bytes")
     data = store.read(key)
+    loaded = load_model(None if model is None else os.fspath(model))
     with _READING:
-        text = StoredText.encode(_READER.read(data), READER_VERSION).decode()
-    return Extractor(load_model(None if model is None else os.fspath(model))).extract(text, order)
+        text = _open_reader(settings).read(data)
+        if loaded.manifest.sees:
+            from pipeline.ocr.pictures import illustrate
+
+            text = illustrate(data, text)
+    return Extractor(loaded).extract(StoredText.encode(text, settings.version).decode(), order)
+
+
+def _ocr_settings(mode: Ocr | str, gpu_share: float) -> OcrSettings:
+    if mode not in list(Ocr):
+        raise TcpnError(f"OCR is {' or '.join(Ocr)}, not {mode}.")
+    if not (gpu_share == 0 or 0.01 <= gpu_share <= 1):
+        raise TcpnError(f"An actor's share of a GPU is from 0.01 to 1, not {gpu_share}.")
+    return OcrSettings(Ocr(mode), gpu_share)
 
 
 def _date_order(order: DateOrder | str | None) -> DateOrder | None:

@@ -17,3 +17,19 @@ def ray_session():
 
     with ray_session():
         yield
+
+
+@pytest.fixture(scope="session")
+def encoders(tmp_path_factory):
+    from tests.support.encoders import tiny_encoders
+
+    return tiny_encoders(tmp_path_factory.mktemp("encoders"))
+
+
+@pytest.fixture(scope="session")
+def structext(encoders):
+    """One that has learnt the slips' fields and pairs."""
+    from pipeline.training.structext.maker import StructextMaker
+    from tests.support.linking import form, trained
+
+    return trained(StructextMaker(encoders), [form(seed) for seed in range(80)], 250)

@@ -7,6 +7,7 @@ from pipeline.batch.text_step import Gone, Read, TextStep
 from pipeline.errors import DocumentError, TcpnError
 from pipeline.fields.schema import DateOrder
 from pipeline.models.folder import Model
+from pipeline.ocr.settings import DEFAULT_OCR, OcrSettings
 from pipeline.serving.extractor import Extractor
 from pipeline.storage.results import Failure, Result
 from pipeline.storage.store import Entry, Store
@@ -22,9 +23,10 @@ class ExtractStep:
         known: Texts | None,
         date_order: DateOrder | None,
         triton: str | None = None,
+        ocr: OcrSettings = DEFAULT_OCR,
     ) -> None:
         self._source = source
-        self._text_step = TextStep(source, known, TextStore(dest))
+        self._text_step = TextStep(source, known, TextStore(dest), ocr, model.manifest.sees)
         self._triton = None
         if triton is not None:
             from pipeline.serving.triton.client import TritonBackend

@@ -8,12 +8,14 @@ import sys
 import threading
 import time
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
+from typing import NamedTuple
 
 from pipeline.errors import DocumentError, TcpnError
-from pipeline.ocr.reader import READER_VERSION, Reader
+from pipeline.ocr.reader import Reader
+from pipeline.ocr.settings import DEFAULT_OCR, OcrSettings
 from pipeline.storage.texts import StoredText
 
 _SECONDS_TO_START = 300.0
@@ -21,18 +23,28 @@ _ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 _UNEXPLAINED = ("crashed", "timeout", "reader_error")
 
 
+class _Order(NamedTuple):
+    settings: OcrSettings
+    seconds_per_page: float
+    known: StoredText | None
+    pictures: bool
+
+
 class IsolatedReader:
     """The child starts at the first document, and again after each crash or timeout."""
 
-    def __init__(self, seconds_per_page: float = 60) -> None:
+    def __init__(self, settings: OcrSettings = DEFAULT_OCR, seconds_per_page: float = 60) -> None:
         """The deadline starts afresh with each page, so a hang in a long document is noticed as soon as any."""
-        self._seconds_per_page = seconds_per_page
+        self._settings, self._seconds_per_page = settings, seconds_per_page
         self._child: tuple[subprocess.Popen[bytes], Connection] | None = None
 
-    def read(self, data: bytes) -> StoredText:
-        """Raises DocumentError, or TcpnError if the reader cannot read anything at all."""
+    def read(self, data: bytes, known: StoredText | None = None, pictures: bool = False) -> StoredText:
+        """The text, unless it is `known`, and if asked for a picture of each page.
+
+        Raises DocumentError, or TcpnError if the reader cannot read anything at all.
+        """
         try:
-            return self._read(data, self._seconds_per_page)
+            return self._read(data, _Order(self._settings, self._seconds_per_page, known, pictures))
         except DocumentError as error:
             if error.reason in _UNEXPLAINED:
                 self._check_health()
@@ -46,12 +58,12 @@ class IsolatedReader:
             process.wait()
             pipe.close()
 
-    def _read(self, data: bytes, seconds_per_page: float) -> StoredText:
+    def _read(self, data: bytes, order: _Order) -> StoredText:
         """A crash counts against the document only if a fresh child repeats it: the first may have been killed."""
         for _ in range(2):
             pipe = self._pipe()
             try:
-                pipe.send(seconds_per_page)
+                pipe.send(order)
                 pipe.send_bytes(data)
                 return self._answer(pipe)
             except (EOFError, OSError):
@@ -78,7 +90,7 @@ class IsolatedReader:
         ImageDraw.Draw(page).text((20, 40), "Total 9.00", "black", font_size=32)
         page.save(file, "PNG")
         try:
-            self._read(file.getvalue(), _SECONDS_TO_START)
+            self._read(file.getvalue(), _Order(self._settings, _SECONDS_TO_START, None, False))
         except DocumentError as error:
             raise TcpnError(f"The reader fails even on a test page: {error}") from error
 
@@ -104,18 +116,23 @@ def _serve(pipe: Connection) -> None:
     with suppress(OSError):
         Path("/proc/self/oom_score_adj").write_text("1000")  # When memory runs out, Linux is to kill this one first.
     threading.Thread(target=_end_with_parent, args=(os.getppid(),), daemon=True).start()
-    reader = Reader(threads=1)
+    open_reader = cache(Reader)
 
     def allow(seconds: float) -> None:
         pipe.send(seconds)
         signal.setitimer(signal.ITIMER_REAL, seconds + 30)  # Ends an orphan that hangs where no thread can run.
 
     while True:
-        seconds_per_page, data = pipe.recv(), pipe.recv_bytes()
+        (settings, seconds_per_page, known, pictures), data = pipe.recv(), pipe.recv_bytes()
         allow(seconds_per_page)
         try:
-            text = reader.read(data, on_page=partial(allow, seconds_per_page))
-            pipe.send(StoredText.encode(text, READER_VERSION))
+            on_page = partial(allow, seconds_per_page)
+            text = known.decode() if known else open_reader(settings).read(data, on_page=on_page)
+            if pictures:
+                from pipeline.ocr.pictures import illustrate
+
+                text = illustrate(data, text, on_page)
+            pipe.send(StoredText.encode(text, known.reader if known else settings.version))
         except TcpnError as error:
             pipe.send(error)
         except Exception as error:

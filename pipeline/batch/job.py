@@ -17,6 +17,8 @@ from pipeline.batch.text_step import Gone
 from pipeline.errors import TcpnError
 from pipeline.fields.schema import DateOrder
 from pipeline.models.folder import load_model
+from pipeline.ocr.settings import OcrSettings
+from pipeline.serving.proposers import require_trained
 from pipeline.storage.lease import Lease
 from pipeline.storage.ledger import Ledger
 from pipeline.storage.store import Entry, open_store
@@ -36,6 +38,7 @@ def run_extraction(
     retry_failed: bool,
     triton: str | None,
     address: str | None,
+    ocr: OcrSettings,
     progress: Progress | None,
     on_wait: Callable[[str], None] | None,
 ) -> Summary:
@@ -43,12 +46,14 @@ def run_extraction(
     dest = open_store(out)
     source = Source(location, dest)
     next(source.documents())  # An empty SOURCE is refused before DEST is made.
-    loaded = load_model(model)
+    loaded = load_model(model).for_serving()
+    require_trained(loaded)
     if triton is not None:
         from pipeline.serving.triton.admission import await_model, require_agreement
 
         await_model(triton, loaded, model, on_wait)
-    make_step = partial(ExtractStep, source.store, dest, loaded, open_texts(text) if text else None, date_order, triton)
+    known = open_texts(text) if text else None
+    make_step = partial(ExtractStep, source.store, dest, loaded, known, date_order, triton, ocr)
     summary = Summary(dest.uri)
     with Lease(dest, on_wait) as lease, ExitStack() as ray:
         started = time.monotonic()
@@ -63,7 +68,8 @@ def run_extraction(
                 progress(finished, total)
             if len(wave) > 1:
                 ray.enter_context(ray_session(address))
-            with closing(run_step(make_step, wave, address)) as outcomes, Committer(ledger, summary) as committer:
+            outcomes = run_step(make_step, wave, address, ocr.gpu_share)
+            with closing(outcomes), Committer(ledger, summary) as committer:
                 for outcome in outcomes:
                     if isinstance(outcome, Gone):
                         _confirm_gone(source, outcome.entry)

@@ -7,7 +7,8 @@ import random
 import warnings
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
-from typing import Any, Protocol, TypeVar
+from importlib import import_module
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import pyarrow as pa
 
@@ -32,8 +33,13 @@ class Step(Protocol[Output]):
     def close(self) -> None: ...
 
 
+class _Needs(NamedTuple):
+    gpu_share: float
+    may_grow: bool
+
+
 def run_step(
-    make_step: Callable[[], Step[Output]], entries: Sequence[Entry], address: str | None = None
+    make_step: Callable[[], Step[Output]], entries: Sequence[Entry], address: str | None = None, gpu_share: float = 0
 ) -> Generator[Output]:
     """Each entry's output as soon as it is ready, in any order. `make_step` is sent to every actor."""
     if len(entries) <= 1 and address is None:
@@ -43,7 +49,7 @@ def run_step(
     elif entries:
         with ray_session(address):
             _check_workers()
-            yield from _run_in_rounds(make_step, entries, may_grow=address is not None)
+            yield from _run_in_rounds(make_step, entries, _Needs(gpu_share, may_grow=address is not None))
 
 
 def block_sizes(documents: int, actors: int) -> Iterator[int]:
@@ -82,20 +88,22 @@ def _check_workers() -> None:
     from ray.exceptions import RayError
 
     probe = ray.remote(num_cpus=0, max_retries=_RESTARTS)(lambda: os.getpid())
+    answer = probe.remote()
+    import_module("ray.data")  # Takes a second, as the probe's worker does.
     try:
-        ray.get(probe.remote(), timeout=_SECONDS_TO_START)
+        ray.get(answer, timeout=_SECONDS_TO_START)
     except RayError as error:
         raise TcpnError(f"Ray's workers do not start: {first_line(error)}") from error
 
 
-def _run_in_rounds(make_step: Callable[[], Step[Output]], entries: Sequence[Entry], may_grow: bool) -> Iterator[Output]:
+def _run_in_rounds(make_step: Callable[[], Step[Output]], entries: Sequence[Entry], needs: _Needs) -> Iterator[Output]:
     """Ray restarts an actor a few times. Then a new pool takes the rest, provided that the last got anything done."""
     from ray.exceptions import RayError, RayTaskError
 
     left = {entry.key: entry for entry in entries}
     while left:
         try:
-            for key, output in _run_in_actors(make_step, entries, may_grow):
+            for key, output in _run_in_actors(make_step, entries, needs):
                 if left.pop(key, None):
                     yield output
         except RayTaskError as error:
@@ -114,13 +122,18 @@ def _run_in_rounds(make_step: Callable[[], Step[Output]], entries: Sequence[Entr
 
 
 def _run_in_actors(
-    make_step: Callable[[], Step[Output]], entries: Sequence[Entry], may_grow: bool
+    make_step: Callable[[], Step[Output]], entries: Sequence[Entry], needs: _Needs
 ) -> Iterator[tuple[str, Output]]:
     import ray.data
 
     logging.getLogger("ray.data").setLevel(logging.CRITICAL)
     cores = max(1, min(int(ray.cluster_resources().get("CPU", 0)), len(entries)))
-    if may_grow:  # Asking for more than a cluster has is what makes its autoscaler add nodes.
+    if needs.gpu_share:
+        room = int(ray.cluster_resources().get("GPU", 0)) * int(1 / needs.gpu_share)
+        if not room and not needs.may_grow:
+            raise TcpnError("Ray finds no GPU on this machine: leave out --gpu-share.")
+        cores = max(1, min(cores, room))
+    if needs.may_grow:  # Asking for more than a cluster has is what makes its autoscaler add nodes.
         most = max(cores, min(len(entries) // _DOCUMENTS_PER_EXTRA_ACTOR, _MOST_ACTORS))
         pool = ray.data.ActorPoolStrategy(min_size=1, initial_size=cores, max_size=most)
     else:
@@ -141,6 +154,7 @@ def _run_in_actors(
             batch_format="pyarrow",
             compute=pool,
             num_cpus=1,
+            num_gpus=needs.gpu_share or None,
             max_restarts=_RESTARTS,
             max_task_retries=_RESTARTS,
         )

@@ -16,7 +16,11 @@ from pipeline.storage.texts import Texts, normal_name, open_texts
 
 
 def read_texts(
-    source: str, documents: Sequence[str] | None, text: str | None = None, progress: Progress | None = None
+    source: str,
+    documents: Sequence[str] | None,
+    text: str | None = None,
+    progress: Progress | None = None,
+    pictures: bool = False,
 ) -> tuple[dict[str, tuple[str, DocumentText]], dict[str, str]]:
     """Each document's sha256 and text, and why the others have none, both under the names that were asked for.
 
@@ -26,7 +30,7 @@ def read_texts(
     listed = {normal_name(printable(entry.key)): entry for entry in files.documents()}
     names = list(listed if documents is None else dict.fromkeys(documents))
     wanted = list(dict.fromkeys(listed[name] for name in map(normal_name, names) if name in listed))
-    outcomes = _read(files.store, wanted, open_texts(text) if text else None, progress)
+    outcomes = _read(files.store, wanted, open_texts(text) if text else None, progress, pictures)
     texts, failures = {}, {}
     for name in names:
         outcome = outcomes.get(normal_name(name), f"There is no such document in {source}.")
@@ -37,7 +41,9 @@ def read_texts(
     return texts, failures
 
 
-def _read(store: Store, entries: list[Entry], known: Texts | None, progress: Progress | None) -> dict[str, Read | str]:
+def _read(
+    store: Store, entries: list[Entry], known: Texts | None, progress: Progress | None, pictures: bool
+) -> dict[str, Read | str]:
     outcomes: dict[str, Read | str] = {}
 
     def note(document: str, outcome: Read | str) -> None:
@@ -48,11 +54,12 @@ def _read(store: Store, entries: list[Entry], known: Texts | None, progress: Pro
     if known:
         with ThreadPoolExecutor(4) as threads:
             for read in filter(None, threads.map(partial(_look_up, store, known), entries)):
-                note(read.entry.key, read)
+                if not (pictures and read.text.decode().lacks_pictures):
+                    note(read.entry.key, read)
     if progress:
         progress(len(outcomes), len(entries))
     rest = [entry for entry in entries if normal_name(printable(entry.key)) not in outcomes]
-    with closing(run_step(partial(TextStep, store), rest)) as results:
+    with closing(run_step(partial(TextStep, store, known, pictures=pictures), rest)) as results:
         for result in results:
             if isinstance(result, Read):
                 note(result.entry.key, result)

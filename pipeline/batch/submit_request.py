@@ -9,6 +9,7 @@ from pipeline.batch.sources import EmptySourceError
 from pipeline.batch.summary import Summary
 from pipeline.errors import TcpnError
 from pipeline.fields.schema import DateOrder
+from pipeline.ocr.settings import Ocr
 from pipeline.storage.store import open_store
 
 S = TypeVar("S")
@@ -79,6 +80,8 @@ class Request(Job[Summary]):
     date_order: DateOrder | None = None
     retry_failed: bool = False
     triton: str | None = None
+    ocr: Ocr = Ocr.FAST
+    gpu_share: float = 0
 
     def answer(self, log: list[str], ending: str) -> Answer[Summary]:
         return Answer[Summary].find(log, ending)

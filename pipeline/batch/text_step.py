@@ -8,7 +8,7 @@ from pipeline.batch.isolated import IsolatedReader
 from pipeline.batch.sources import printable
 from pipeline.documents.limits import MAX_BYTES, refuse_above
 from pipeline.errors import DocumentError
-from pipeline.ocr.reader import READER_VERSION
+from pipeline.ocr.settings import DEFAULT_OCR, OcrSettings
 from pipeline.storage.index import ACCESS_DENIED
 from pipeline.storage.results import Failure
 from pipeline.storage.store import DeniedError, Entry, NotFoundError, Store
@@ -31,12 +31,21 @@ class Gone:
 
 
 class TextStep:
-    def __init__(self, source: Store, known: Texts | None = None, kept: TextStore | None = None) -> None:
+    def __init__(
+        self,
+        source: Store,
+        known: Texts | None = None,
+        kept: TextStore | None = None,
+        ocr: OcrSettings = DEFAULT_OCR,
+        pictures: bool = False,
+    ) -> None:
         """Text is taken from `known`, else from `kept`, else read from the pages. It ends up in `kept`."""
         self._source = source
         self._known = known
         self._kept = kept
-        self._reader = IsolatedReader()
+        self._pictures = pictures
+        self._as_good = ocr.as_good
+        self._reader = IsolatedReader(ocr)
 
     def __call__(self, entry: Entry) -> Read | Failure | Gone:
         try:
@@ -63,10 +72,11 @@ class TextStep:
         self._reader.close()
 
     def _text(self, document: str, sha256: str, data: bytes) -> StoredText:
-        text = self._known.find(document, sha256) if self._known else None
-        if text is None and self._kept and (stored := self._kept.get(sha256, READER_VERSION)):
-            return stored
-        text = text or self._reader.read(data)
-        if self._kept:
+        known = self._known.find(document, sha256) if self._known else None
+        stored = self._kept.first(sha256, self._as_good) if self._kept and not known else None
+        text = known or stored
+        if text is None or (self._pictures and text.decode().lacks_pictures):
+            text = self._reader.read(data, text, self._pictures)
+        if self._kept and text is not stored:
             self._kept.put(sha256, text)
         return text

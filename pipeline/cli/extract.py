@@ -11,6 +11,7 @@ from rich.table import Column, Table
 from pipeline.cli import display
 from pipeline.cli.display import count, plain
 from pipeline.fields.schema import DateOrder, FieldValue
+from pipeline.ocr.settings import Ocr
 
 if TYPE_CHECKING:
     from pipeline.batch.summary import Summary
@@ -25,6 +26,8 @@ DateOrderOption = Annotated[
 ]
 RetryFailedOption = Annotated[bool, typer.Option("--retry-failed", help="Try failed documents again.")]
 TritonOption = Annotated[str | None, typer.Option(metavar="HOST:PORT", help="Run the model on a Triton server.")]
+OcrOption = Annotated[Ocr, typer.Option(help="Accurate reads every line with the large recogniser, and is slower.")]
+GpuShareOption = Annotated[float, typer.Option(min=0, max=1, help="The share of a GPU that each OCR actor takes.")]
 
 
 def extract(
@@ -35,6 +38,8 @@ def extract(
     date_order: DateOrderOption = None,
     retry_failed: RetryFailedOption = False,
     triton: TritonOption = None,
+    ocr: OcrOption = Ocr.FAST,
+    gpu_share: GpuShareOption = 0,
     address: Annotated[str | None, typer.Option(metavar="RAY", help="A Ray cluster: HOST:PORT, or auto.")] = None,
 ) -> None:
     """Extract every document under SOURCE that DEST does not hold yet.
@@ -55,6 +60,8 @@ def extract(
                 retry_failed=retry_failed,
                 triton=triton,
                 address=address,
+                ocr=ocr,
+                gpu_share=gpu_share,
                 progress=partial(bar, "Extracting"),
                 on_wait=messages.print,
             )
@@ -108,6 +115,8 @@ def _show_values(result: "Result", console: Console) -> None:
     for group, rows in extraction.groups.items():
         if rows:
             table.add_row(plain(group), count(len(rows), "row"))
+    for pair in extraction.pairs or ():
+        table.add_row(plain(pair.key.text), _shown(pair.value), f"{pair.value.confidence:.0%}")
     if not table.row_count:
         table.add_row("no values found")
     if extraction.review_reasons:

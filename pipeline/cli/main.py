@@ -20,10 +20,11 @@ from pipeline.cli.stack import stack
 from pipeline.cli.submit import submit
 from pipeline.cli.train import train
 from pipeline.cli.triton import triton
+from pipeline.cli.unlabelled import distill, pretrain
 from pipeline.errors import TcpnError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (extract, train, retrain, evaluate, query, export, review, submit, schedule, stack):
+for command in (extract, train, retrain, pretrain, distill, evaluate, query, export, review, submit, schedule, stack):
     app.command()(command)
 app.add_typer(models)
 app.add_typer(triton)

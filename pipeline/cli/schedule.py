@@ -7,10 +7,20 @@ from typing import Annotated
 import typer
 
 from pipeline.cli.display import need_extra
-from pipeline.cli.extract import DateOrderOption, DestOption, ModelOption, SourceArgument, TextOption, TritonOption
+from pipeline.cli.extract import (
+    DateOrderOption,
+    DestOption,
+    GpuShareOption,
+    ModelOption,
+    OcrOption,
+    SourceArgument,
+    TextOption,
+    TritonOption,
+)
 from pipeline.cli.submit import DASHBOARD
 from pipeline.cli.train import FieldsOption, MatchOn, Renames, Steps, Workers
 from pipeline.errors import TcpnError
+from pipeline.ocr.settings import Ocr
 
 RetrainCron = Annotated[
     str | None, typer.Option(metavar="EXPRESSION", help="When to retrain the registry that --model names.")
@@ -29,6 +39,8 @@ def schedule(
     text: TextOption = None,
     date_order: DateOrderOption = None,
     triton: TritonOption = None,
+    ocr: OcrOption = Ocr.FAST,
+    gpu_share: GpuShareOption = 0,
     retrain_cron: RetrainCron = None,
     labels: Labels = None,
     fields: FieldsOption = None,
@@ -52,7 +64,16 @@ def schedule(
     from pipeline.fields.labels import parse_renames
     from pipeline.training.submit_request import RetrainRequest
 
-    request = Request(source=source, out=out, model=model, text=text, date_order=date_order, triton=triton)
+    request = Request(
+        source=source,
+        out=out,
+        model=model,
+        text=text,
+        date_order=date_order,
+        triton=triton,
+        ocr=ocr,
+        gpu_share=gpu_share,
+    )
     url = None if address is None else jobs_url(address)
     when = make_schedule(cron, every, timezone)
     served = [deployment(extraction, run_name(request), when, request=request.model_dump(mode="json"), address=url)]

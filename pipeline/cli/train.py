@@ -9,6 +9,8 @@ from rich.table import Column, Table
 
 from pipeline.cli.display import console, count, need_extra, plain, stage_bars
 from pipeline.fields.schema import DateOrder
+from pipeline.models.manifest import Architecture
+from pipeline.models.structext.presets import Preset
 
 if TYPE_CHECKING:
     from pipeline.training.api import Training
@@ -22,18 +24,29 @@ MatchOn = Annotated[list[str] | None, typer.Option(metavar="COLUMNS", help="Find
 DateOrderOption = Annotated[DateOrder | None, typer.Option(case_sensitive=False, help="For dates that are left open.")]
 Steps = Annotated[int | None, typer.Option(min=1, help="Training steps.", show_default="by the data's size")]
 Workers = Annotated[int, typer.Option(min=1, help="Ray Train workers, each with a GPU if there is one.")]
+OutOption = Annotated[str, typer.Option(metavar="MODEL", help="A new folder or s3:// prefix for the model.")]
+PresetOption = Annotated[Preset | None, typer.Option(help="A new StrucTexT's encoders.", show_default="small")]
+TextEncoder = Annotated[str | None, typer.Option(metavar="NAME", help="Another BERT: on Hugging Face, or a folder.")]
+ImageEncoder = Annotated[str | None, typer.Option(metavar="NAME", help="Another timm ResNet, a folder, or none.")]
 
 
 def train(
-    source: Annotated[str, typer.Argument(metavar="SOURCE", help="The folder or s3:// prefix of the documents.")],
-    labels: Annotated[str, typer.Option(help="The values: JSON Lines, CSV or xlsx.")],
-    out: Annotated[str, typer.Option(metavar="MODEL", help="A new folder or s3:// prefix for the model.")],
+    out: OutOption,
+    source: Annotated[
+        str | None, typer.Argument(metavar="SOURCE", help="The documents' folder or s3:// prefix.")
+    ] = None,
+    labels: Annotated[str | None, typer.Option(help="The values: JSON Lines, CSV or xlsx.")] = None,
     text: Annotated[str | None, typer.Option(help="Known text, to skip OCR: an earlier DEST or a text.jsonl.")] = None,
     fields: FieldsOption = None,
     rename: Renames = None,
     match_on: MatchOn = None,
     date_order: DateOrderOption = None,
+    architecture: Annotated[Architecture | None, typer.Option(show_default="that of --start-from")] = None,
     start_from: Annotated[str, typer.Option(metavar="MODEL", help="A model, bundled, or nothing.")] = "bundled",
+    preset: PresetOption = None,
+    text_encoder: TextEncoder = None,
+    image_encoder: ImageEncoder = None,
+    generated: Annotated[int, typer.Option(min=0, help="Also learn pairs from so many generated documents.")] = 0,
     steps: Steps = None,
     workers: Workers = 1,
 ) -> None:
@@ -41,7 +54,6 @@ def train(
     with need_extra("train"):
         from pipeline.training import api
     from pipeline.fields.labels import parse_renames
-    from pipeline.storage.store import open_store
 
     with stage_bars() as progress:
         training = api.train(
@@ -53,21 +65,37 @@ def train(
             rename=parse_renames(rename or []),
             match_on=match_on or (),
             date_order=date_order,
+            architecture=architecture,
             start_from=start_from,
+            preset=preset,
+            text_encoder=text_encoder,
+            image_encoder=image_encoder,
+            generated=generated,
             steps=steps,
             workers=workers,
             progress=progress,
         )
-    screen = console()
-    problems = _problems(training)
+    show_training(training, out)
+
+
+def show_training(training: "Training", out: str) -> None:
+    from pipeline.storage.store import open_store
+
+    show_problems(_problems(training), "label", out)
+    _report(training, console())
+    console().print(f"Model {training.model.version}: {open_store(out).uri}", soft_wrap=True)
+
+
+def show_problems(problems: list[str], noun: str, out: str) -> None:
+    from pipeline.storage.store import open_store
+
+    screen, problems = console(), [plain(line) for line in problems]
     if problems:
-        screen.print(f"Not used for training: {count(len(problems), 'label')}.")
+        screen.print(f"Not used for training: {count(len(problems), noun)}.")
         screen.print("\n".join(f"  {line}" for line in problems[:LISTED]), soft_wrap=True)
     if len(problems) > LISTED:
         open_store(out).write(PROBLEMS, "\n".join([*problems, ""]).encode())
         screen.print(f"  All of them are in {open_store(out).locate(PROBLEMS)}", soft_wrap=True)
-    _report(training, screen)
-    screen.print(f"Model {training.model.version}: {open_store(out).uri}", soft_wrap=True)
 
 
 def _problems(training: "Training") -> list[str]:
@@ -76,7 +104,7 @@ def _problems(training: "Training") -> list[str]:
         for miss in training.not_found
         if miss.field not in training.dropped
     ]
-    return [plain(line) for line in training.unused + absent]
+    return training.unused + absent
 
 
 def _report(training: "Training", screen: Console) -> None:
@@ -85,11 +113,11 @@ def _report(training: "Training", screen: Console) -> None:
         screen.print(plain(f"Left out, as the pages mostly do not show them: {', '.join(training.dropped)}."))
     numbers = (Column(name, justify="right") for name in ("not found", "exact F1", "value F1"))
     table = Table("field", "type", "mode", *numbers, box=None)
-    for entry in manifest.fields:
-        path = entry.field.path
+    rows: list[tuple[str, str, str]] = [(entry.field.path, entry.type, entry.mode) for entry in manifest.fields]
+    for path, type_, mode in rows + [("pairs", "text", "link")] * manifest.links:
         found = manifest.validation.get(path)
         scores = (f"{100 * found.exact_f1:.1f}", f"{100 * found.value_f1:.1f}") if found else ("-", "-")
-        table.add_row(plain(path), entry.type, entry.mode, str(missed[path]), *scores)
+        table.add_row(plain(path), type_, mode, str(missed[path]), *scores)
     screen.print(table)
     record = manifest.trained_on
     scored = (

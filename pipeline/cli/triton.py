@@ -76,9 +76,9 @@ def check(
     loaded, agrees = load_model(model), True
     require_served(address, loaded, wait)
     with closing(TritonBackend(address, loaded)) as backend:
-        for bucket, gap, faults in compare_buckets(loaded, backend):
+        for size, gap, faults in compare_buckets(loaded, backend):
             verdict = ", ".join(faults) or "same"
-            print(f"Pages up to {bucket.rows} x {bucket.columns}: {verdict} (largest gap in a score {gap:.4f})")
+            print(f"{size}: {verdict} (largest gap in a score {gap:.4f})")
             agrees &= not faults
         if documents is not None:
             for difference in _compare_documents(documents, loaded, backend):
@@ -97,7 +97,7 @@ def _compare_documents(location: str, model: "Model", backend: "Backend") -> Ite
 
     source, embedded, served = Source(location), Extractor(model), Extractor(model, backend)
     compared = 0
-    with closing(TextStep(source.store, None, None)) as read_text:
+    with closing(TextStep(source.store, pictures=model.manifest.sees)) as read_text:
         for entry in source.documents():
             if not isinstance(read := read_text(entry), Read):
                 print(plain(f"{printable(entry.key)}: cannot be read, and is left out"))

@@ -33,3 +33,8 @@ def classify(key: str) -> Literal["document", "ignored", "other"]:
     if name.startswith(("._", "~$")) or (name.startswith(".") and suffix not in _DOCUMENT_SUFFIXES.split()):
         return "ignored"
     return "other" if stem and suffix in _other_suffixes() else "document"
+
+
+def is_pdf(data: bytes) -> bool:
+    """Viewers accept a kilobyte in front of the header."""
+    return b"%PDF-" in data[:1024]

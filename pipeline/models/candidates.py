@@ -23,10 +23,19 @@ class Candidate:
 
 
 @dataclass(frozen=True, slots=True)
+class Link:
+    key: Candidate
+    value: Candidate
+    score: float
+    """Log odds that the one captions the other."""
+
+
+@dataclass(frozen=True, slots=True)
 class Proposals:
-    """Both are keyed by a field's path."""
+    """The first two are keyed by a field's path."""
 
     candidates: dict[str, list[Candidate]]
     """Best first. Those of a group's member do not overlap."""
     choices: dict[str, dict[str, float]]
     """The probability of each value of a category."""
+    links: list[Link] | None = None

@@ -10,12 +10,17 @@ from pydantic import ValidationError
 
 from pipeline.errors import TcpnError
 from pipeline.fields.schema import Field
-from pipeline.models.manifest import FORMAT_VERSION, Manifest
+from pipeline.models.manifest import FORMAT_VERSION, Architecture, Manifest
 from pipeline.models.pointer import POINTER, Pointer, version_folder
 from pipeline.storage.store import NotFoundError, open_store
 
 BUNDLED = str(Path(__file__).with_name("bundled"))
 MANIFEST, ENCODER, DECODER, WEIGHTS = "manifest.json", "encoder.onnx", "decoder.onnx", "weights.safetensors"
+LINKER, TOKENIZER = "linker.onnx", "tokenizer.json"
+_FILES = {
+    Architecture.TCPN: (ENCODER, DECODER, WEIGHTS),
+    Architecture.STRUCTEXT: (ENCODER, LINKER, TOKENIZER, WEIGHTS),
+}
 
 
 @dataclass(frozen=True)
@@ -42,6 +47,10 @@ class Model:
     def fields(self) -> list[Field]:
         return self.manifest.schema_fields
 
+    def for_serving(self) -> "Model":
+        """Without the weights to train on from, which every actor would otherwise hold."""
+        return Model({name: data for name, data in self.files.items() if name != WEIGHTS})
+
 
 def load_model(location: str | None = None) -> Model:
     """The model in a folder or S3 prefix, the current one of a registry, or the bundled one."""
@@ -53,10 +62,10 @@ def load_model(location: str | None = None) -> Model:
         manifest = store.read(MANIFEST)
     except NotFoundError:
         raise TcpnError(f"{store.uri} is not a model or a registry: it has no {MANIFEST} or {POINTER}.") from None
-    digests = _check_manifest(manifest, store.locate(MANIFEST)).files
-    files = {name: store.read(name) for name in (ENCODER, DECODER, WEIGHTS)}
+    checked = _check_manifest(manifest, store.locate(MANIFEST))
+    files = {name: store.read(name) for name in _FILES[checked.architecture]}
     for name, data in files.items():
-        if _digest(data) != digests.get(name):
+        if _digest(data) != checked.files.get(name):
             raise TcpnError(f"{store.locate(name)} is damaged or belongs to another model: copy the model again.")
     return Model({**files, MANIFEST: manifest})
 

@@ -1,12 +1,33 @@
 """What a model says about itself, stored as manifest.json."""
 
-from typing import Literal
+from enum import StrEnum
+from typing import Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, model_validator
 
 from pipeline.fields.schema import DateOrder, Field, FieldType, Mode
 
 FORMAT_VERSION = 1
+
+
+class Architecture(StrEnum):
+    TCPN = "tcpn"
+    STRUCTEXT = "structext"
+
+
+class Shape(BaseModel):
+    """Of a StrucTexT."""
+
+    vocabulary: int
+    layers: int
+    width: int
+    heads: int
+    feed: int
+    picture: int
+    """The side at which it sees a page, in pixels. 0 if it does not."""
+    roles: list[str] = []
+    """Those that it labels words with, if it links them."""
+    int8: bool = False
 
 
 class ModelField(BaseModel):
@@ -58,7 +79,8 @@ class TrainingRecord(BaseModel):
 
 class Manifest(BaseModel):
     format_version: int = FORMAT_VERSION
-    architecture: Literal["tcpn"] = "tcpn"
+    architecture: Architecture = Architecture.TCPN
+    structext: Shape | None = None
     fields: list[ModelField]
     vocabulary: str
     ocr_engine: str = ""
@@ -71,6 +93,27 @@ class Manifest(BaseModel):
     files: dict[str, str] = {}
     """The SHA-256 of each other file in the folder."""
 
+    @model_validator(mode="after")
+    def _has_its_shape(self) -> Self:
+        if (self.architecture is Architecture.STRUCTEXT) != (self.structext is not None):
+            raise ValueError("a StrucTexT, and only that, has a member structext")
+        return self
+
+    @property
+    def shape(self) -> Shape:
+        assert self.structext is not None
+        return self.structext
+
+    @property
+    def links(self) -> bool:
+        """Whether the model gives keys and values as pairs."""
+        return bool(self.structext and self.structext.roles)
+
+    @property
+    def sees(self) -> bool:
+        """Whether the model takes pictures of the pages."""
+        return bool(self.structext and self.structext.picture)
+
     @property
     def schema_fields(self) -> list[Field]:
         return [entry.field for entry in self.fields]
@@ -82,4 +125,4 @@ class Manifest(BaseModel):
 
     @property
     def copy_fields(self) -> list[int]:
-        return [number for number, entry in enumerate(self.fields) if entry.mode is Mode.COPY]
+        return [number for number, entry in enumerate(self.fields) if entry.mode is Mode.COPY and not self.structext]

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pipeline.documents.arrays import Grey
-from pipeline.ocr.geometry import resize
+from pipeline.ocr.geometry import resize, shift, turn, warp
 from pipeline.ocr.ink import find_ink
-from pipeline.ocr.networks import Network
+from pipeline.ocr.networks import open_network, published
 
 _GLYPH = 7.0
 """Pixels that a small character keeps when the page is reduced for the network."""
@@ -35,10 +35,15 @@ class Region:
     angle: float
     """Of the side called `width`: radians clockwise, within 45 degrees of level."""
 
+    def cut(self, page: Grey) -> Grey:
+        """The region's pixels, turned level."""
+        width, height = max(round(self.width), 1), max(round(self.height), 1)
+        return warp(page, shift(width / 2, height / 2) @ turn(-self.angle) @ shift(-self.x, -self.y), width, height)
+
 
 class Detector:
-    def __init__(self, threads: int) -> None:
-        self._network = Network("PP-OCRv6_det_small", threads, cached_kernels=150)
+    def __init__(self, gpu: bool = False) -> None:
+        self._network = open_network(published("PP-OCRv6_det_small"), gpu, (-1, 3, -1, -1), cached_kernels=150)
 
     def __call__(self, image: Grey) -> list[Region]:
         """Look only where there is ink, at the smallest size that its print survives."""

@@ -1,35 +1,91 @@
-"""The PP-OCRv6 networks of the `rapidocr` wheel, run by OpenVINO: in bfloat16 where the processor has it."""
+"""Runs the OCR networks: on OpenVINO, in bfloat16 where the processor has it, or on a GPU through ONNX Runtime."""
 
 import os
 from importlib.metadata import distribution
+from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from pipeline.errors import TcpnError
+
 os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"  # Read on import.
-import openvino
+
+GPU_PROVIDER = "CUDAExecutionProvider"
 
 
-class Network:
-    """One network that takes grey images of any width."""
+class Network(Protocol):
+    def __call__(self, images: NDArray[np.uint8]) -> NDArray[np.float32]:
+        """The outputs for N x H x W grey images. The next call may overwrite them."""
 
-    def __init__(self, name: str, threads: int, *, height: int = -1, cached_kernels: int) -> None:
-        """Each new input size compiles kernels; `cached_kernels` bounds the memory that they keep."""
+    def note(self, name: str) -> str:
+        """An entry of the graph's metadata."""
+
+
+def published(name: str) -> Path:
+    """A PP-OCRv6 network of the `rapidocr` wheel."""
+    return Path(str(distribution("rapidocr").locate_file(f"rapidocr/models/{name}.onnx")))
+
+
+def open_network(file: Path, gpu: bool, shape: tuple[int, int, int, int], cached_kernels: int) -> Network:
+    """`shape` is N, channels, H and W, with -1 where it varies.
+
+    On a processor each new input size compiles kernels; `cached_kernels` bounds the memory that they keep.
+    """
+    return _OnGpu(file, shape[1]) if gpu else _OnProcessor(file, shape, cached_kernels)
+
+
+class _OnProcessor:
+    """On one thread: the pipeline runs a process per core."""
+
+    def __init__(self, file: Path, shape: tuple[int, int, int, int], cached_kernels: int) -> None:
+        import openvino
+
         core = openvino.Core()
-        self.model = core.read_model(str(distribution("rapidocr").locate_file(f"rapidocr/models/{name}.onnx")))
-        self.model.reshape([-1, 3, height, -1])
+        self._model, self._channels = core.read_model(str(file)), shape[1]
+        self._model.reshape(list(shape))
         has_bfloat16 = "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
         settings = {
-            "INFERENCE_NUM_THREADS": threads,
+            "INFERENCE_NUM_THREADS": 1,
             "INFERENCE_PRECISION_HINT": "bf16" if has_bfloat16 else "f32",
             "ENABLE_CPU_PINNING": False,  # Or every process on the machine would take the first core.
             "CPU_RUNTIME_CACHE_CAPACITY": cached_kernels,
+            "CPU_DENORMALS_OPTIMIZATION": True,
         }
-        self._request = core.compile_model(self.model, "CPU", settings).create_infer_request()
+        self._request = core.compile_model(self._model, "CPU", settings).create_infer_request()
 
     def __call__(self, images: NDArray[np.uint8]) -> NDArray[np.float32]:
-        """The outputs for N x H x W grey images. The next call overwrites it."""
-        batch = np.empty((len(images), 3, *images.shape[1:]), np.float32)
-        batch[:] = images[:, None] * np.float32(2 / 255) - 1
+        batch = _scaled(images, self._channels)
         output: NDArray[np.float32] = self._request.infer(batch, share_inputs=True, share_outputs=True)[0]
         return output
+
+    def note(self, name: str) -> str:
+        return str(self._model.get_rt_info(["framework", name]).astype(str))
+
+
+class _OnGpu:
+    def __init__(self, file: Path, channels: int) -> None:
+        import onnxruntime
+
+        if GPU_PROVIDER not in onnxruntime.get_available_providers():
+            raise TcpnError("OCR on a GPU needs onnxruntime-gpu in place of onnxruntime, on every worker.")
+        # Timing every convolution for each new line width would cost more than it gains.
+        settings = {"cudnn_conv_algo_search": "HEURISTIC", "arena_extend_strategy": "kSameAsRequested"}
+        self._session = onnxruntime.InferenceSession(file, providers=[(GPU_PROVIDER, settings)])
+        if GPU_PROVIDER not in self._session.get_providers():
+            raise TcpnError("ONNX Runtime cannot use the GPU: check that its CUDA and cuDNN libraries are installed.")
+        self._input, self._channels = self._session.get_inputs()[0].name, channels
+
+    def __call__(self, images: NDArray[np.uint8]) -> NDArray[np.float32]:
+        output: NDArray[np.float32] = self._session.run(None, {self._input: _scaled(images, self._channels)})[0]
+        return output
+
+    def note(self, name: str) -> str:
+        return str(self._session.get_modelmeta().custom_metadata_map[name])
+
+
+def _scaled(images: NDArray[np.uint8], channels: int) -> NDArray[np.float32]:
+    batch = np.empty((len(images), channels, *images.shape[1:]), np.float32)
+    batch[:] = images[:, None] * np.float32(2 / 255) - 1
+    return batch

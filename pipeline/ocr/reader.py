@@ -4,23 +4,22 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from pipeline.documents.formats import is_pdf
 from pipeline.documents.limits import MAX_BYTES, refuse_above
 from pipeline.errors import DocumentError
+from pipeline.ocr.settings import DEFAULT_OCR, OcrSettings
 from pipeline.ocr.text import DocumentText, Page
 
 if TYPE_CHECKING:
     from pipeline.ocr.pdf_page import PdfPageReader
     from pipeline.ocr.scan import Scanner
 
-READER_VERSION = "ppocrv6-small-1"
-"""Stored with the text. Change it whenever the same file would be read differently."""
-
 
 class Reader:
-    """Reads one document at a time, on `threads` cores. Not to be shared between threads."""
+    """Reads one document at a time, on one core. Not to be shared between threads."""
 
-    def __init__(self, threads: int = 1) -> None:
-        self._threads = threads
+    def __init__(self, settings: OcrSettings = DEFAULT_OCR) -> None:
+        self._settings = settings
 
     def read(self, data: bytes, on_page: Callable[[], None] | None = None) -> DocumentText:
         """The text of every page. Raises `DocumentError`: `empty`, `too_large`, `password` or `unreadable`.
@@ -40,8 +39,8 @@ class Reader:
         refuse_above(MAX_BYTES, len(data), "bytes")
         import cv2
 
-        cv2.setNumThreads(self._threads)
-        if b"%PDF-" in data[:1024]:  # Viewers accept this much in front of the header.
+        cv2.setNumThreads(1)
+        if is_pdf(data):
             from pipeline.documents.pdf import open_pdf
 
             with open_pdf(data) as pages:
@@ -61,4 +60,4 @@ class Reader:
     def _scanner(self) -> "Scanner":
         from pipeline.ocr.scan import Scanner
 
-        return Scanner(self._threads)
+        return Scanner(self._settings)

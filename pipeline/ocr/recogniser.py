@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 
 from pipeline.documents.arrays import Floats, Grey
 from pipeline.ocr.geometry import resize
-from pipeline.ocr.networks import Network
+from pipeline.ocr.networks import open_network, published
 
 NAME = "PP-OCRv6_rec_small"
 _HEIGHT = 48
-_FRAME = 8
+FRAME = 8
 """Pixels of input per output frame."""
 _WIDEST = 3200
 _SPACE = 0.03
@@ -27,6 +27,8 @@ class Reading:
     confidences: Floats
     aspect: float
     """The line's width over its height."""
+    origin: str
+    """The recogniser's name, or both joined by a plus."""
 
     @property
     def confidence(self) -> float:
@@ -39,25 +41,31 @@ class Reading:
 
 
 class Recogniser:
-    def __init__(self, threads: int) -> None:
-        self._network = Network(NAME, threads, height=_HEIGHT, cached_kernels=5000)
-        characters = self._network.model.get_rt_info(["framework", "character"]).astype(str)
-        self._alphabet = ["", *characters.rstrip("\n").split("\n"), " "]
+    """The accurate one."""
+
+    def __init__(self, gpu: bool = False) -> None:
+        self._network = open_network(published(NAME), gpu, (-1, 3, _HEIGHT, -1), cached_kernels=5000)
+        self.alphabet = ["", *self._network.note("character").rstrip("\n").split("\n"), " "]
 
     def __call__(self, lines: Sequence[Grey], squeeze: float = 1.0) -> list[Reading]:
         """Cost grows with width, so wide print is read at `squeeze` times its natural width."""
         aspects = [line.shape[1] / line.shape[0] for line in lines]
-        widths = [min(max(round(aspect * _HEIGHT * squeeze), _FRAME), _WIDEST) for aspect in aspects]
+        widths = [min(max(round(aspect * _HEIGHT * squeeze), FRAME), _WIDEST) for aspect in aspects]
         readings = {}
+        for i, scores in self.scores(lines, widths):
+            classes, frames, confidences = best_path(scores)
+            text = "".join(self.alphabet[index] for index in classes)
+            centres = np.minimum((frames + 0.5) * FRAME / widths[i], 1)
+            readings[i] = Reading(text, centres, confidences, aspects[i], NAME)
+        return [readings[i] for i in range(len(lines))]
+
+    def scores(self, lines: Sequence[Grey], widths: Sequence[int]) -> Iterator[tuple[int, NDArray[np.float32]]]:
+        """Each line's index and its probabilities (frames x classes), which hold until the next are asked for."""
         for batch, padded_width in batches(widths):
             images = np.full((len(batch), _HEIGHT, padded_width), 128, np.uint8)  # It was trained on grey padding.
             for image, i in zip(images, batch, strict=True):
                 image[:, : widths[i]] = resize(lines[i], widths[i], _HEIGHT)
-            for scores, i in zip(self._network(images), batch, strict=True):
-                classes, frames, confidences = best_path(scores)
-                text = "".join(self._alphabet[index] for index in classes)
-                readings[i] = Reading(text, np.minimum((frames + 0.5) * _FRAME / widths[i], 1), confidences, aspects[i])
-        return [readings[i] for i in range(len(lines))]
+            yield from zip(batch, self._network(images), strict=True)
 
 
 def batches(widths: Sequence[int]) -> Iterator[tuple[list[int], int]]:

@@ -9,18 +9,17 @@ from pipeline.documents.arrays import Floats, Grey
 from pipeline.ocr import geometry
 from pipeline.ocr.detector import Detector, Region
 from pipeline.ocr.order import in_reading_order
-from pipeline.ocr.recogniser import NAME, Reading, Recogniser
+from pipeline.ocr.passes import OnePass, TwoPasses, usual_pitch
+from pipeline.ocr.recogniser import Reading
+from pipeline.ocr.settings import Ocr, OcrSettings
 from pipeline.ocr.text import Line, Page
 
 _ELONGATED = 3.0
 """A region this much longer than thick shows which way its text runs."""
 _SLIGHT_SKEW = math.radians(3)
 _SAMPLE_LINES = 3
-_SURE, _DOUBTFUL, _NOISE = 0.95, 0.9, 0.5
-"""Mean confidences: of a page that is surely upright, of a line worth a second look, and of no text at all."""
-_PITCH, _TIGHTEST_PITCH = 0.32, 0.25
-"""Distance between characters in line heights: what print is squeezed to, and where characters begin to drop out."""
-_STRONGEST_SQUEEZE = 0.65
+_SURE, _NOISE = 0.95, 0.5
+"""Mean confidences: of a page that is surely upright, and of no text at all."""
 _FEWEST_CHARACTERS = 2.5
 """A picture in which no more than this can be read has shapes that resemble characters, not text."""
 
@@ -36,9 +35,10 @@ class _View:
 
 
 class Scanner:
-    def __init__(self, threads: int) -> None:
-        self._detect = Detector(threads)
-        self._recognise = Recogniser(threads)
+    def __init__(self, settings: OcrSettings) -> None:
+        gpu = settings.gpu_share > 0
+        self._detect = Detector(gpu)
+        self._recognise = TwoPasses(gpu) if settings.mode is Ocr.FAST else OnePass(gpu)
 
     def __call__(self, image: Grey) -> Page:
         """An upright page costs one detection, and no line is read only to learn that it is upright."""
@@ -73,30 +73,21 @@ class Scanner:
         """A few lines of a dozen characters or so, read at their natural width."""
         level = [region for region in view.regions if region.width >= region.height]
         chosen = sorted(level, key=lambda region: abs(region.width / region.height - 7))[:_SAMPLE_LINES]
-        return self._read(view.image, chosen)
+        return dict(zip(chosen, self._recognise([region.cut(view.image) for region in chosen]), strict=True))
 
     def _upside_down(self, view: _View, sample: dict[Region, Reading]) -> bool:
         if all(reading.confidence >= _SURE for reading in sample.values()):
             return False
-        flipped = self._recognise([np.rot90(_cut(view.image, region), 2).copy() for region in sample])
+        flipped = self._recognise([np.rot90(region.cut(view.image), 2).copy() for region in sample])
         return sum(map(_evidence, flipped)) > sum(map(_evidence, sample.values()))
 
-    def _read(self, image: Grey, regions: list[Region], squeeze: float = 1.0) -> dict[Region, Reading]:
-        return dict(zip(regions, self._recognise([_cut(image, region) for region in regions], squeeze), strict=True))
-
     def _read_all(self, view: _View, sample: dict[Region, Reading]) -> dict[Region, Reading]:
-        """Squeeze by the sample's pitch, and give the lines that suffered from it a second look."""
-        pitch = float(np.median([reading.pitch for reading in sample.values()] or [_PITCH]))
-        squeeze = max(_PITCH / max(pitch, _PITCH), _STRONGEST_SQUEEZE)
         sideways = [region for region in view.regions if region.height > _ELONGATED * region.width]
-        readings = self._read(view.image, [r for r in view.regions if r not in sample and r not in sideways], squeeze)
-        if squeeze < 0.9:
-            hurt = [
-                r for r, it in readings.items() if it.confidence < _DOUBTFUL or it.pitch * squeeze < _TIGHTEST_PITCH
-            ]
-            readings |= self._read(view.image, hurt)
+        level = [region for region in view.regions if region not in sample and region not in sideways]
+        lines = [region.cut(view.image) for region in level]
+        readings = dict(zip(level, self._recognise(lines, usual_pitch([*sample.values()])), strict=True))
         for region in sideways:
-            image = _cut(view.image, region)
+            image = region.cut(view.image)
             readings[region] = max(self._recognise([np.rot90(image, k).copy() for k in (1, 3)]), key=_evidence)
         return readings | sample
 
@@ -123,12 +114,6 @@ def _skew(regions: list[Region]) -> float:
     return float(np.quantile([region.angle for region in long], 0.5, weights=weights, method="inverted_cdf"))
 
 
-def _cut(image: Grey, region: Region) -> Grey:
-    width, height = max(round(region.width), 1), max(round(region.height), 1)
-    matrix = geometry.shift(width / 2, height / 2) @ geometry.turn(-region.angle) @ geometry.shift(-region.x, -region.y)
-    return geometry.warp(image, matrix, width, height)
-
-
 def _line(region: Region, reading: Reading, level: Floats) -> Line:
     """Characters meet halfway between their centres."""
     x, y = geometry.apply(level, np.array([region.x, region.y])).tolist()
@@ -136,4 +121,4 @@ def _line(region: Region, reading: Reading, level: Floats) -> Line:
     centres, half = reading.centres, reading.pitch / reading.aspect / 2
     edges = np.concatenate([centres[:1] - half, (centres[1:] + centres[:-1]) / 2, centres[-1:] + half]).clip(0, 1)
     confidences = tuple(reading.confidences.tolist())
-    return Line(reading.text, box, tuple((box[0] + edges * region.width).tolist()), confidences, NAME)
+    return Line(reading.text, box, tuple((box[0] + edges * region.width).tolist()), confidences, reading.origin)

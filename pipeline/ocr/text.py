@@ -31,6 +31,14 @@ class Line:
 
 
 @dataclass(frozen=True, slots=True)
+class Picture:
+    jpeg: bytes
+    """A small grey square."""
+    box: Box
+    """What it shows, in the page's upright frame."""
+
+
+@dataclass(frozen=True, slots=True)
 class Page:
     """A page in its upright frame: turned and deskewed so that lines run left to right, with square units."""
 
@@ -39,10 +47,23 @@ class Page:
     lines: tuple[Line, ...]
     to_display: Affine | None = None
     """From the upright frame to 0..1 on the page as a viewer shows it. None when the two differ only in scale."""
+    picture: Picture | None = None
+    """Drawn only for a model that sees the page."""
+
+    @property
+    def display_transform(self) -> Affine:
+        return self.to_display or (1 / self.width, 0, 0, 0, 1 / self.height, 0)
+
+    @property
+    def text_bounds(self) -> Box:
+        """Around all of its lines, of which there must be one, with a margin."""
+        lefts, tops, rights, bottoms = zip(*(line.box for line in self.lines), strict=True)
+        margin = 0.02 * min(max(rights) - min(lefts), max(bottoms) - min(tops)) + 1
+        return min(lefts) - margin, min(tops) - margin, max(rights) + margin, max(bottoms) + margin
 
     def displayed(self, box: Box) -> Box:
         """The bounds of an upright box, from 0 to 1 on the page as displayed."""
-        a, b, c, d, e, f = self.to_display or (1 / self.width, 0, 0, 0, 1 / self.height, 0)
+        a, b, c, d, e, f = self.display_transform
         corners = [(x, y) for x in (box[0], box[2]) for y in (box[1], box[3])]
         xs = [min(max(a * x + b * y + c, 0.0), 1.0) for x, y in corners]
         ys = [min(max(d * x + e * y + f, 0.0), 1.0) for x, y in corners]
@@ -54,3 +75,7 @@ class DocumentText:
     """Every page of a file, blank ones included, in order."""
 
     pages: tuple[Page, ...]
+
+    @property
+    def lacks_pictures(self) -> bool:
+        return any(page.lines for page in self.pages) and not any(page.picture for page in self.pages)

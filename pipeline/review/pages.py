@@ -13,6 +13,7 @@ from threading import Lock
 import pypdfium2 as pdfium
 from PIL import Image
 
+from pipeline.documents.formats import is_pdf
 from pipeline.documents.images import image_pages
 from pipeline.documents.limits import MAX_BYTES
 from pipeline.errors import TcpnError
@@ -35,7 +36,7 @@ class Pictures:
         pixels = _THUMBNAIL_PIXELS if thumbnail else _PIXELS
         with self._lock:
             data = self._original(sha256, tuple(sources))
-            image = _pdf_page(data, number, pixels) if b"%PDF-" in data[:1024] else _image_page(data, number, pixels)
+            image = _pdf_page(data, number, pixels) if is_pdf(data) else _image_page(data, number, pixels)
         file = io.BytesIO()
         image.save(file, "JPEG", quality=88)
         return file.getvalue()

@@ -5,8 +5,10 @@ from functools import cached_property
 
 import numpy as np
 import onnxruntime
+from numpy.typing import NDArray
 
 from pipeline.models.folder import DECODER, ENCODER, Model
+from pipeline.models.structext import windows as structext
 from pipeline.models.tcpn.inputs import DECODER_INPUTS, DECODER_OUTPUTS, TAG_OUTPUTS, Tensors, Tile, pad
 from pipeline.models.tcpn.sizes import tight
 
@@ -33,6 +35,11 @@ class EmbeddedBackend:
 
     def run(self, tiles: Sequence[Tile], copy_fields: Sequence[int]) -> list[Tensors]:
         return [self._run(tile, copy_fields) for tile in tiles]
+
+    def run_windows(self, windows: Sequence[structext.Window], picture: NDArray[np.float32]) -> list[Tensors]:
+        batches = (structext.pad([each], len(each.sequence), len(each.segments)) for each in windows)
+        answers = (self._encoder.run(structext.OUTPUTS, batch | {"picture": picture[None]}) for batch in batches)
+        return [{name: batch[0] for name, batch in zip(structext.OUTPUTS, each, strict=True)} for each in answers]
 
     def _run(self, tile: Tile, copy_fields: Sequence[int]) -> Tensors:
         inputs = pad([tile], tight(tile.size)) | {"copy_fields": np.array([copy_fields or [0]], np.int32)}

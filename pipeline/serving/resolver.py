@@ -14,6 +14,7 @@ from pipeline.serving.confidence import Evidence, confidence, gather_evidence
 from pipeline.serving.credit_notes import demand_evidence, sign_credit_note
 from pipeline.serving.flags import review_reasons
 from pipeline.serving.options import Option, choose, options_of
+from pipeline.serving.pairs import settle_pairs
 from pipeline.serving.rows import assemble_rows
 from pipeline.serving.spelling import Speller
 
@@ -40,9 +41,10 @@ class Resolver:
 
     def resolve(self, text: DocumentText, proposals: Proposals, date_order: DateOrder | None = None) -> Resolved:
         fields: dict[str, FieldValue | None] = dict.fromkeys(entry.name for entry in self._single)
+        pairs = None if proposals.links is None else settle_pairs(proposals.links, text)
         lines = [line.text for page in text.pages for line in page.lines if line.text.strip()]
         if not lines:
-            return Resolved(Extraction(fields, {group: [] for group in self._groups}, ("no_text",)), {})
+            return Resolved(Extraction(fields, {group: [] for group in self._groups}, ("no_text",), pairs), {})
         conventions = infer_conventions(lines, date_order or self._manifest.date_order)
         read = [entry for entry in self._single if not entry.choices]
         options = prefer_consistent(
@@ -62,7 +64,7 @@ class Resolver:
         extraction = sign_credit_note(Extraction(fields, groups))
         absence = {name: choices[-1].probability for name, choices in options.items()}
         reasons = review_reasons(self._manifest, extraction, proposals, absence)
-        return Resolved(replace(extraction, review_reasons=reasons), evidence)
+        return Resolved(replace(extraction, review_reasons=reasons, pairs=pairs), evidence)
 
     def _favour_known(self, entry: ModelField, proposals: Proposals) -> list[Candidate]:
         knows = self._spellers[entry.name].knows

@@ -4,12 +4,15 @@ import gzip
 import json
 import unicodedata
 import zlib
+from base64 import b64decode, b64encode
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from typing import Any, Protocol
 
 from pipeline.errors import TcpnError
-from pipeline.ocr.text import DocumentText, Line, Page
+from pipeline.ocr.settings import READER_VERSIONS
+from pipeline.ocr.text import DocumentText, Line, Page, Picture
 from pipeline.storage.store import NotFoundError, Store, open_parent, open_store
 from pipeline.storage.versions import FORMAT_VERSION, check_version
 
@@ -59,14 +62,15 @@ class TextStore:
         check_version(version, self._dest.locate(key))
         return StoredText(reader, data)
 
+    def first(self, sha256: str, readers: Iterable[str]) -> StoredText | None:
+        return next(filter(None, (self.get(sha256, reader) for reader in readers)), None)
+
     def put(self, sha256: str, text: StoredText) -> None:
         self._dest.write(f"{_stem(sha256)}{text.reader}{_SUFFIX}", text.data)
 
     def find(self, document: str, sha256: str) -> StoredText | None:
-        """By content alone. Today's reader is preferred, then given text, then any other reader's."""
-        from pipeline.ocr.reader import READER_VERSION
-
-        if text := self.get(sha256, READER_VERSION) or self.get(sha256, GIVEN):
+        """By content alone. Today's readers are preferred, then given text, then any other reader's."""
+        if text := self.first(sha256, [*READER_VERSIONS.values(), GIVEN]):
             return text
         stem = _stem(sha256)
         readers = [entry.key.removeprefix(stem).removesuffix(_SUFFIX) for entry in self._dest.list(stem)]
@@ -147,7 +151,15 @@ def _pack(page: Page) -> dict[str, Any]:
         for line in page.lines
     ]
     to_display = page.to_display and [float(x) for x in page.to_display]
-    return {"width": float(page.width), "height": float(page.height), "to_display": to_display, "lines": lines}
+    packed: dict[str, Any] = {
+        "width": float(page.width),
+        "height": float(page.height),
+        "to_display": to_display,
+        "lines": lines,
+    }
+    if page.picture:
+        packed["picture"] = {"jpeg": b64encode(page.picture.jpeg).decode(), "box": list(map(float, page.picture.box))}
+    return packed
 
 
 def _unpack(page: dict[str, Any]) -> Page:
@@ -157,4 +169,6 @@ def _unpack(page: dict[str, Any]) -> Page:
         edges = tuple(x / _STEPS_PER_UNIT for x in accumulate(line["edges"]))
         confidences = tuple(c / _CONFIDENCE_STEPS for c in line["confidences"])
         lines.append(Line(line["text"], (x0, y0, x1, y1), edges, confidences, line["origin"]))
-    return Page(page["width"], page["height"], tuple(lines), page["to_display"] and tuple(page["to_display"]))
+    drawn = page.get("picture")
+    picture = drawn and Picture(b64decode(drawn["jpeg"]), tuple(drawn["box"]))
+    return Page(page["width"], page["height"], tuple(lines), page["to_display"] and tuple(page["to_display"]), picture)

@@ -13,13 +13,15 @@ from pipeline.fields.targets import LabelReader
 from pipeline.models.folder import Model, load_model, save_model
 from pipeline.models.manifest import Manifest, TrainingRecord
 from pipeline.models.tcpn.examples import Example
+from pipeline.models.tcpn.inputs import Tile
 from pipeline.storage.store import open_store
 from pipeline.training.checkpoints import Checkpoints
 from pipeline.training.corpus import Labelled, data_hash
 from pipeline.training.drafting import draft_manifest
 from pipeline.training.finishing import finish
 from pipeline.training.lessons import Lessons
-from pipeline.training.loop import FURTHER_RATE, RATE, Plan, fit
+from pipeline.training.loop import fit
+from pipeline.training.plan import FURTHER_RATE, RATE, Plan
 from pipeline.training.sources import LabelledSource
 from pipeline.training.start import initial_weights
 from pipeline.training.synthetic.corpus import generated_documents
@@ -114,7 +116,7 @@ def _read(data: Path, real: RealSet, text: str | None) -> list[Labelled]:
 
 def _examples(
     manifest: Manifest, real: Sequence[list[Labelled]], generated: int, first_seed: int, progress: Progress
-) -> list[Example]:
+) -> list[Example[Tile]]:
     lessons, as_printed = Lessons(manifest), LabelReader([], FIELDS)
     for done, (document, roles) in enumerate(generated_documents(generated, GENERATED_SAMPLE, first_seed), 1):
         lessons.add(document, as_printed, roles, erased_share=0.08)

@@ -16,6 +16,8 @@ class Labelled:
     text: DocumentText
     """Of the pages that the label covers."""
     label: Label
+    guessed: bool = False
+    """The label is a model's. It teaches, but is no known value and judges nothing."""
 
     @property
     def held_out(self) -> bool:
@@ -47,5 +49,5 @@ def join(
 
 def data_hash(documents: Sequence[Labelled]) -> str:
     """Changes with any document or value, but not with their order or names."""
-    entries = sorted(repr((each.sha256, each.label.fields, each.label.groups)) for each in documents)
+    entries = sorted(repr((each.sha256, each.label.fields, each.label.groups, each.label.pairs)) for each in documents)
     return hashlib.sha256("\n".join(entries).encode()).hexdigest()[:16]

@@ -8,7 +8,7 @@ from pipeline.fields.schema import Field, FieldType
 from pipeline.fields.values import text_key
 from pipeline.models.manifest import Manifest, ModelField
 from pipeline.models.tcpn.vocabulary import Vocabulary
-from pipeline.ocr.reader import READER_VERSION
+from pipeline.ocr.settings import DEFAULT_OCR
 from pipeline.training.corpus import Labelled
 
 CATEGORY = "document_type"
@@ -18,11 +18,12 @@ NEARLY_ALL = 0.95
 
 def draft_manifest(fields: Sequence[Field], documents: Sequence[Labelled], base: Manifest | None) -> Manifest:
     texts = ("".join(line.text for page in each.text.pages for line in page.lines) for each in documents)
-    labels = [each.label for each in documents]
+    speaking = [each for each in documents if each.label.fields or each.label.groups]
+    labels = [each.label for each in speaking if not each.guessed] or [each.label for each in speaking]
     return Manifest(
         fields=[_entry(field, labels) for field in fields],
         vocabulary=(Vocabulary(base.vocabulary) if base else Vocabulary()).extended(texts).characters,
-        ocr_engine=READER_VERSION,
+        ocr_engine=DEFAULT_OCR.version,
     )
 
 
@@ -38,7 +39,7 @@ def _entry(field: Field, labels: Sequence[Label]) -> ModelField:
     entry = ModelField(name=field.name, type=field.type, mode=field.mode, group=field.group)
     if not field.group:
         said = [label.fields[field.name] for label in labels if field.name in label.fields]
-        entry.expected = sum(bool(text) for text in said) >= NEARLY_ALL * len(labels)
+        entry.expected = sum(bool(text) for text in said) >= NEARLY_ALL * max(len(labels), 1)
         if field.name == CATEGORY:
             entry.type, entry.choices = FieldType.TEXT, sorted({text.casefold() for text in said if text})
     return entry

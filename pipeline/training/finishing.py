@@ -8,15 +8,13 @@ from pipeline.fields.schema import DateOrder, Mode
 from pipeline.fields.scoring import Report, Score, same_value, score
 from pipeline.fields.targets import LabelReader
 from pipeline.models.candidates import Proposals
-from pipeline.models.folder import DECODER, ENCODER, WEIGHTS, Model
+from pipeline.models.folder import Model
 from pipeline.models.manifest import Manifest, Scores
-from pipeline.models.tcpn.export import export
-from pipeline.models.tcpn.network import Network
 from pipeline.serving.extractor import Extractor
 from pipeline.serving.resolver import Resolved, Resolver
 from pipeline.training.calibration import Outcome, calibrate
 from pipeline.training.corpus import Labelled
-from pipeline.training.loop import Plan
+from pipeline.training.loop import Recipe
 
 
 class Trial:
@@ -53,15 +51,14 @@ class Trial:
 
 
 def finish(
-    plan: Plan,
+    plan: Recipe,
     weights: bytes,
     held_out: Sequence[Labelled],
     fixed_modes: Collection[str] = (),
     date_order: DateOrder | None = None,
 ) -> Model:
     manifest = plan.manifest.model_copy(deep=True)
-    encoder, decoder = export(Network(manifest, plan.without).restore(weights))
-    files = {ENCODER: encoder, DECODER: decoder, WEIGHTS: weights}
+    files = plan.files(weights)
     if held_out:
         trial = Trial(Model.build(manifest, files), held_out, date_order)
         _drop_harmful_known_values(manifest, trial)

@@ -18,9 +18,8 @@ from ray.util.queue import Queue
 
 from pipeline.batch.local_ray import ray_session
 from pipeline.errors import TcpnError
-from pipeline.models.tcpn.examples import Example
 from pipeline.training.checkpoints import Checkpoints
-from pipeline.training.loop import Plan, fit
+from pipeline.training.loop import Recipe, fit
 
 MOST_THREADS = 8
 """The network's operations are too small to keep more busy."""
@@ -28,7 +27,7 @@ WORKER_RESTARTS = 2
 
 
 def run_training(
-    plan: Plan, examples: Sequence[Example], checkpoints: Checkpoints, workers: int, on_step: Callable[[int], None]
+    plan: Recipe, examples: Sequence[Any], checkpoints: Checkpoints, workers: int, on_step: Callable[[int], None]
 ) -> bytes:
     """Returns the trained weights. Each worker takes a GPU if there is one for each."""
     logging.getLogger("ray.train").setLevel(logging.CRITICAL)
@@ -41,7 +40,7 @@ def run_training(
         reports = Queue(actor_options={"num_cpus": 0})
         use_gpu = resources.get("GPU", 0) >= workers
         trainer = DataParallelTrainer(
-            partial(_work, plan, ray.put(list(examples)), checkpoints, reports, max(int(cores), 1), use_gpu),
+            partial(_work, ray.put((plan, list(examples))), checkpoints, reports, max(int(cores), 1), use_gpu),
             scaling_config=ray.train.ScalingConfig(
                 num_workers=workers, use_gpu=use_gpu, resources_per_worker={"CPU": int(cores) or cores}
             ),
@@ -67,7 +66,7 @@ def run_training(
         return weights
 
 
-def _work(plan: Plan, examples: Any, checkpoints: Checkpoints, reports: Queue, threads: int, use_gpu: bool) -> bytes:
+def _work(lessons: Any, checkpoints: Checkpoints, reports: Queue, threads: int, use_gpu: bool) -> bytes:
     import torch
 
     torch.set_num_threads(threads)
@@ -88,7 +87,8 @@ def _work(plan: Plan, examples: Any, checkpoints: Checkpoints, reports: Queue, t
             reports.put(step)
             reported = time.monotonic()
 
-    return fit(plan, ray.get(examples), checkpoints, report, device)
+    plan, examples = ray.get(lessons)
+    return fit(plan, examples, checkpoints, report, device)
 
 
 def _join_group(rank: int, workers: int, use_gpu: bool) -> None:

@@ -2,9 +2,9 @@
 
 import random
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pipeline.fields.dates import date_readings
 from pipeline.fields.schema import DateOrder, FieldType
@@ -26,10 +26,12 @@ class NotFound(NamedTuple):
 
 
 class Lessons:
-    def __init__(self, manifest: Manifest) -> None:
-        self._manifest = manifest
+    def __init__(
+        self, manifest: Manifest, example: Callable[[LabelledPages], Example[Any]] = LabelledPages.example
+    ) -> None:
+        self._manifest, self._example = manifest, example
         self._orders: list[set[DateOrder]] = []
-        self.examples: list[Example] = []
+        self.examples: list[Example[Any]] = []
         self.not_found: list[NotFound] = []
         self.found: Counter[str] = Counter()
         """Labels found on their pages, by field path."""
@@ -39,20 +41,21 @@ class Lessons:
     ) -> None:
         label = document.label
         pages = LabelledPages(document.text, label, self._manifest, reader, roles)
+        taught = [self._example(pages)] if pages.lattices and not document.held_out else []
         self.not_found += [NotFound(label.document or "", label.row, *miss) for miss in pages.alignment.not_found]
         self.found.update(self._manifest.fields[target.field].field.path for target in pages.alignment.targets)
         self._note_date_orders(pages, document, reader)
-        if document.held_out or not pages.lattices:
+        if not taught:
             return
-        self.examples.append(pages.example())
+        self.examples += taught
         chance = random.Random(document.sha256)
         single = [target for target in pages.alignment.targets if not self._manifest.fields[target.field].group]
         if single and chance.random() < erased_share:
             target = chance.choice(single)
             text = erase(document.text, [pages.box(place) for place in target.places + target.tolerated])
-            label = replace(label, fields={**label.fields, self._manifest.fields[target.field].name: None})
+            label = replace(label, fields={**label.fields, self._manifest.fields[target.field].name: None}, pairs=None)
             erased = LabelledPages(text, label, self._manifest, reader, roles)
-            self.examples += [erased.example()] if erased.lattices else []
+            self.examples += [self._example(erased)] if erased.lattices else []
 
     def date_order(self) -> DateOrder | None:
         """The order of the printed dates, if several show one and nearly none another."""

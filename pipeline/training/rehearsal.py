@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from pipeline.fields.labels import label_columns
 from pipeline.fields.schema import FieldValue
@@ -31,10 +32,10 @@ def inherit(manifest: Manifest, base: Manifest) -> None:
             entry.known_values = sorted(spellings.values())
 
 
-def generated_examples(manifest: Manifest, count: int) -> list[Example]:
+def generated_examples(manifest: Manifest, count: int) -> list[Example[Any]]:
     """For a model with the bundled fields: a few vendors' corrections must not cost it all other layouts."""
     types = {field.path: field.type for field in manifest.schema_fields}
-    if any(types.get(field.path) is not field.type for field in FIELDS):
+    if manifest.structext or any(types.get(field.path) is not field.type for field in FIELDS):
         return []
     lessons, as_printed = Lessons(manifest), LabelReader([], FIELDS)
     for document, roles in generated_documents(min(count, MOST_GENERATED), held_out_below=0):
@@ -43,23 +44,26 @@ def generated_examples(manifest: Manifest, count: int) -> list[Example]:
 
 
 def with_own_answers(documents: Sequence[Labelled], base: Model) -> list[Labelled]:
-    """The training documents, labelled by `base` for those of its fields that no label gives."""
+    """The training documents, labelled by `base` for those of its fields that no label gives, and for pairs."""
     labelled = set(label_columns(each.label for each in documents if not each.held_out))
     silent = [field for field in base.fields if (field.group, field.name) not in labelled]
-    if not silent:
+    if not (silent or base.manifest.links):
         return list(documents)
     extractor, completed = Extractor(base), []
     for each in documents:
         fields, groups = dict(each.label.fields), dict(each.label.groups)
+        pairs = each.label.pairs
         if not each.held_out:
             found = extractor.extract(each.text)
+            if pairs is None and found.pairs is not None:
+                pairs = [(pair.key.text, pair.value.text) for pair in found.pairs]
             for field in silent:
                 if field.group:
                     rows = found.groups[field.group]
                     groups.setdefault(field.group, [{name: _text(v) for name, v in row.items()} for row in rows])
                 elif _is_sure(value := found.fields[field.name]):
                     fields[field.name] = _text(value)
-        completed.append(replace(each, label=replace(each.label, fields=fields, groups=groups)))
+        completed.append(replace(each, label=replace(each.label, fields=fields, groups=groups, pairs=pairs)))
     return completed
 
 

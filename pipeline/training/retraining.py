@@ -136,6 +136,8 @@ def _share_found(
 ) -> float:
     """New fields that are found nowhere are left out: a ledger may have columns that no page prints."""
     lessons = Lessons(draft_manifest(fields, documents, None))
+    if base.manifest.links and not any(each.label.fields or each.label.groups for each in documents):
+        return 1.0  # Pairs alone, which training checks.
     reader = LabelReader([each.label for each in documents], fields, date_order)
     for document in documents:
         lessons.add(document, reader, erased_share=0)

@@ -9,6 +9,7 @@ from pipeline.errors import TcpnError
 from pipeline.fields.labels import Label, read_labels
 from pipeline.fields.matching import match_labels
 from pipeline.fields.schema import DateOrder, Field
+from pipeline.ocr.text import DocumentText
 from pipeline.training.corpus import Labelled, join
 
 
@@ -19,6 +20,7 @@ class LabelledSource:
     text: str | None = None
     rename: Mapping[str, str] = field(default_factory=dict)
     match_on: Sequence[str] = ()
+    pictures: bool = False
 
     def read_labels(self) -> list[Label]:
         labels = read_labels(self.labels, self.rename)
@@ -35,14 +37,26 @@ class LabelledSource:
     ) -> tuple[list[Labelled], list[str]]:
         """The documents that can be trained on, and a sentence for each label that cannot."""
         names = [label.document for label in labels if label.document]
-        texts, unread = read_texts(self.source, names if len(names) == len(labels) else None, self.text, progress)
+        wanted = names if len(names) == len(labels) else None
+        texts, unread = read_texts(self.source, wanted, self.text, progress, self.pictures)
+        return self.join(labels, texts, unread, fields, date_order)
+
+    def join(
+        self,
+        labels: list[Label],
+        texts: Mapping[str, tuple[str, DocumentText]],
+        unread: Mapping[str, str],
+        fields: Sequence[Field],
+        date_order: DateOrder | None,
+    ) -> tuple[list[Labelled], list[str]]:
+        """As `read_documents`, with what `read_texts` gave."""
         problems = []
-        if len(names) < len(labels):
+        if any(label.document is None for label in labels):
             pages = {name: text for name, (_, text) in texts.items()}
             labels, unmatched = match_labels(labels, pages, self.match_on, fields, date_order)
             problems = [str(row) for row in unmatched]
         documents, unusable = join(labels, texts, unread)
         problems += unusable
-        if not documents:
+        if problems and not documents:
             raise TcpnError(f"None of the labels has a document to train on. {problems[0]}")
         return documents, problems

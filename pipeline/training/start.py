@@ -8,16 +8,16 @@ import torch
 from pipeline.models.folder import WEIGHTS, Model
 from pipeline.models.manifest import Manifest
 from pipeline.models.tcpn.examples import Example
-from pipeline.models.tcpn.inputs import pad
+from pipeline.models.tcpn.inputs import Tile
+from pipeline.models.tcpn.losses import as_tensors
 from pipeline.models.tcpn.network import Network
-from pipeline.models.tcpn.sizes import tight
 
 TRIAL_DOCUMENTS = 24
 USEFUL_DONOR = 0.1
 NEW_TAG_ODDS = 4.0
 
 
-def initial_weights(manifest: Manifest, base: Model | None, examples: Sequence[Example]) -> bytes:
+def initial_weights(manifest: Manifest, base: Model | None, examples: Sequence[Example[Tile]]) -> bytes:
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(0)
         network = Network(manifest)
@@ -27,7 +27,7 @@ def initial_weights(manifest: Manifest, base: Model | None, examples: Sequence[E
 
 
 @torch.no_grad()
-def _inherit(network: Network, manifest: Manifest, base: Model, examples: Sequence[Example]) -> None:
+def _inherit(network: Network, manifest: Manifest, base: Model, examples: Sequence[Example[Tile]]) -> None:
     old = Network(base.manifest).restore(base.files[WEIGHTS])
     donors = _donors(manifest, base.manifest, old, examples)
     old_choices = {value: i for i, (_, value) in enumerate(base.manifest.choices)}
@@ -53,16 +53,15 @@ def _inherit(network: Network, manifest: Manifest, base: Model, examples: Sequen
             weight[list(rows)] = inherited[list(rows.values())]
 
 
-def _donors(manifest: Manifest, base: Manifest, old: Network, examples: Sequence[Example]) -> dict[int, int]:
+def _donors(manifest: Manifest, base: Manifest, old: Network, examples: Sequence[Example[Tile]]) -> dict[int, int]:
     """For each field, the old one that already finds most of its labels: `gross_amount` starts out as `total`."""
     found = np.zeros((len(manifest.fields), len(base.fields)))
     asked = np.zeros(len(manifest.fields))
     for example in examples[:: max(len(examples) // TRIAL_DOCUMENTS, 1)]:
         chances = []
         for tile in example.tiles:
-            inputs = {name: torch.from_numpy(array) for name, array in pad([tile], tight(tile.size)).items()}
+            inputs = as_tensors([tile], torch.device("cpu"))
             inputs["tokens"][..., 0].clamp_(max=old.encoder.characters.num_embeddings - 1)
-            inputs = {name: x if x.is_floating_point() else x.long() for name, x in inputs.items()}
             chances.append(old.encoder(**inputs).spans[0].sigmoid().numpy())
         for target in example.targets:
             found[target.field] += np.max([chances[sheet][span] for sheet, span in target.places], axis=0)

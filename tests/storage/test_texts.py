@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pipeline.errors import TcpnError
-from pipeline.ocr.reader import READER_VERSION
+from pipeline.ocr.settings import DEFAULT_OCR
 from pipeline.ocr.text import DocumentText, Line, Page
 from pipeline.storage.store import open_store
 from pipeline.storage.texts import StoredText, TextStore, open_texts
@@ -34,7 +34,7 @@ def test_an_earlier_dest_gives_the_best_text_by_content(tmp_path):
     texts = open_texts(str(tmp_path))
     assert texts.find("any name", SHA).reader == "older-reader"
     assert texts.find("any name", "cd" * 32) is None
-    store.put(SHA, StoredText.encode(text_of("new"), READER_VERSION))
+    store.put(SHA, StoredText.encode(text_of("new"), DEFAULT_OCR.version))
     assert texts.find("any name", SHA).decode().pages[0].lines[0].text == "new"
 
 

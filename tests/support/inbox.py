@@ -7,7 +7,8 @@ from decimal import Decimal
 from functools import partial
 
 from pipeline.fields.schema import FieldValue
-from pipeline.ocr.reader import READER_VERSION, Reader
+from pipeline.ocr.reader import Reader
+from pipeline.ocr.settings import DEFAULT_OCR
 from pipeline.storage.current import query
 from pipeline.storage.store import open_store
 from pipeline.storage.texts import StoredText, TextStore
@@ -28,7 +29,7 @@ def add_document(root, name, pages, values, *, reasons=(), doubts=None):
     row = result(name, values, pages=len(pages), reasons=reasons)
     row.extraction.fields.update(doubts or {})
     row = replace(row, source=inbox.locate(name), sha256=hashlib.sha256(data).hexdigest())
-    TextStore(dest).put(row.sha256, StoredText.encode(Reader().read(data), READER_VERSION))
+    TextStore(dest).put(row.sha256, StoredText.encode(Reader().read(data), DEFAULT_OCR.version))
     add_results(dest.uri, [row])
     return row
 

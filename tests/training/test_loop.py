@@ -13,6 +13,7 @@ from pipeline.training.checkpoints import Checkpoints
 from pipeline.training.drafting import draft_manifest
 from pipeline.training.finishing import Trial, finish
 from pipeline.training.lessons import Lessons, erase
+from pipeline.training.plan import Plan
 from pipeline.training.start import initial_weights
 from tests.support.shop import FIELDS, labelled
 from tests.support.texts import document
@@ -30,7 +31,7 @@ def lessons():
 
 def plan_of(steps):
     manifest = draft_manifest(FIELDS, DOCUMENTS, None)
-    return loop.Plan(manifest, initial_weights(manifest, None, []), steps)
+    return Plan(manifest, initial_weights(manifest, None, []), steps)
 
 
 def test_one_training_from_nothing_gives_both_modes(lessons):

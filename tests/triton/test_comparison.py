@@ -39,7 +39,7 @@ def test_a_wrong_output_is_found(models, name, spoil):
 
 def test_a_fault_in_one_bucket_is_found_there_alone(models):
     backend = Faulty(models["tag"], "span_scores", lambda scores: scores - 1, BUCKETS[-1])
-    assert [found.bucket for found in compare_buckets(models["tag"], backend) if found.faults] == [BUCKETS[-1]]
+    assert [bool(found.faults) for found in compare_buckets(models["tag"], backend)] == [False, False, False, True]
 
 
 def test_other_values_are_named(models):

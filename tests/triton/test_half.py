@@ -8,6 +8,7 @@ from pipeline.serving.extractor import Extractor
 from pipeline.serving.triton.comparison import compare_buckets, differing_values
 from pipeline.serving.triton.half import to_half
 from pipeline.training.synthetic.generate import generate
+from tests.support.linking import form
 
 
 @pytest.fixture(scope="module")
@@ -44,3 +45,11 @@ def test_half_precision_changes_no_value(models, half):
     expected = [full.extract(text) for text in texts]
     assert any(any(extraction.fields.values()) for extraction in expected)
     assert not any(map(differing_values, expected, map(rounded.extract, texts)))
+
+
+def test_half_precision_changes_no_value_or_pair_of_a_structext(structext):
+    half = Model.build(structext.manifest, structext.files | {ENCODER: to_half(structext.files[ENCODER])})
+    assert half.files[ENCODER] != structext.files[ENCODER]
+    full, rounded = Extractor(structext), Extractor(half)
+    for text in (form(seed).text for seed in range(500, 505)):
+        assert not differing_values(full.extract(text), rounded.extract(text))

@@ -76,6 +76,29 @@ def test_a_repository_is_a_folder(models):
         build_repository(models["tag"], "s3://bucket/repository", cpu=True)
 
 
+def test_a_structext_is_one_model_whose_configuration_describes_its_graph(structext, tmp_path):
+    build_repository(structext, tmp_path, cpu=True)
+    (folder,) = tmp_path.iterdir()
+    config = text_format.Parse((folder / "config.pbtxt").read_text(), ModelConfig())
+    types = {
+        tensor.name: np.int32 if tensor.data_type == DataType.TYPE_INT32 else np.float32 for tensor in config.input
+    }
+    inputs = {name: np.zeros((1, *shape), types[name]) for name, shape in profiles(structext, "encoder")[0].items()}
+    outputs = open_session(structext.files["encoder.onnx"]).run([tensor.name for tensor in config.output], inputs)
+    assert config.name == folder.name == served_name(structext)
+    for tensor, array in zip([*config.input, *config.output], [*inputs.values(), *outputs], strict=True):
+        assert all(size in (-1, real) for size, real in zip(tensor.dims, array.shape[1:], strict=True))
+
+
+@pytest.mark.servers
+def test_tensorrt_builds_a_structext(structext, tmp_path, monkeypatch):
+    import tensorrt_rtx
+
+    monkeypatch.setitem(sys.modules, "tensorrt", tensorrt_rtx)
+    build_repository(structext, tmp_path)
+    assert (tmp_path / served_name(structext) / "1/model.plan").stat().st_size > 100_000
+
+
 @pytest.mark.servers
 def test_tensorrt_builds_both_graphs(models, tmp_path, monkeypatch):
     import tensorrt_rtx

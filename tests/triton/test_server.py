@@ -29,6 +29,7 @@ from pipeline.training.registry import Registry
 from pipeline.training.synthetic.generate import generate
 from tests.support.documents import receipt_pdf
 from tests.support.s3 import s3  # noqa: F401
+from tests.support.shop import slip
 from tests.support.triton import PROBES, LocalTriton
 
 pytestmark = pytest.mark.servers
@@ -118,6 +119,15 @@ def test_the_check_passes_on_every_bucket_and_on_documents(models, triton, tmp_p
     assert done.returncode == 0, done.stdout + done.stderr
     assert done.stdout.count(": same") == len(BUCKETS)
     assert "2 documents" in done.stdout
+
+
+def test_a_structext_passes_the_check_with_the_embedded_values_and_pairs(triton, structext, tmp_path):
+    save_model(structext, str(tmp_path / "model"))
+    build_repository(structext, triton.repository, cpu=True)
+    (tmp_path / "slip.pdf").write_bytes(receipt_pdf(slip(1)[0]))
+    done = tcpn("triton", "check", triton.address, "--model", tmp_path / "model", tmp_path / "slip.pdf", "--wait", 120)
+    (triton.repository / served_name(structext)).rename(tmp_path / "served")
+    assert (done.returncode, done.stdout.count("positions: same")) == (0, 3), done.stdout + done.stderr
 
 
 def test_other_weights_fail_the_check_and_get_no_work(triton, promoted, tmp_path):

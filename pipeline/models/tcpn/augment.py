@@ -13,7 +13,7 @@ from pipeline.models.tcpn.vocabulary import FIRST_DIGIT, FIRST_LETTER, SPACE, UN
 CHARACTER_NOISE = 0.02
 
 
-def augment(example: Example, characters: int, random: np.random.Generator) -> Example:
+def augment(example: Example[Tile], characters: int, random: np.random.Generator) -> Example[Tile]:
     swap = np.arange(characters, dtype=np.int16)
     if random.random() < 0.5:
         swap[FIRST_DIGIT + 1 : FIRST_LETTER] = random.permutation(swap[FIRST_DIGIT + 1 : FIRST_LETTER])

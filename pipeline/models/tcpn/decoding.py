@@ -32,8 +32,8 @@ def propose(manifest: Manifest, lattices: Sequence[Lattice], outputs: Sequence[T
                 respelled = None
                 if rank == 0 and number in manifest.copy_fields:
                     respelled = _respell(lattice, start, output, manifest.copy_fields.index(number), vocabulary)
-                found.append(_candidate(lattice, start, end, score, respelled))
-        candidates[field.path] = sorted(found, key=lambda candidate: -candidate.score)
+                found.append(candidate(lattice, start, end, score, respelled))
+        candidates[field.path] = sorted(found, key=lambda each: -each.score)
     return Proposals(candidates, _choices(manifest, outputs[0]) if outputs else {})
 
 
@@ -57,7 +57,7 @@ def _instances(lattice: Lattice, output: Tensors, field: int) -> Iterator[tuple[
             yield start, end, score
 
 
-def _candidate(lattice: Lattice, start: int, end: int, score: float, respelled: str | None) -> Candidate:
+def candidate(lattice: Lattice, start: int, end: int, score: float, respelled: str | None = None) -> Candidate:
     return Candidate(
         text=lattice.text[start:end],
         score=score,

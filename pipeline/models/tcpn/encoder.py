@@ -60,8 +60,7 @@ class Encoder(nn.Module):
         nn.init.normal_(self.words.weight, std=0.02)
         nn.init.constant_(self.tags.bias[:-1], -4)
         nn.init.constant_(self.starts.bias, -3)
-        barred = [[0 if kind in KINDS_OF_TYPE[field.type] else IMPOSSIBLE for field in fields] for kind in Kind]
-        self.register_buffer("barred", torch.tensor(barred, dtype=torch.float32), persistent=False)
+        self.register_buffer("barred", barred_kinds(fields), persistent=False)
 
     def forward(self, tokens: Tensor, features: Tensor, cells: Tensor, grid: Tensor, spans: Tensor) -> Encoded:
         present = (tokens[..., :1] != PADDING).float()
@@ -76,7 +75,8 @@ class Encoder(nn.Module):
         hidden = (functional.relu(self.hidden(x)) * present).float()
         with torch.autocast(hidden.device.type, enabled=False):
             tags = self.tags(hidden)
-            return Encoded(x.float(), tags, self._score(hidden, tags, spans), self.choices(hidden.amax(dim=1)))
+            scores = span_scores(self.starts(hidden), self.ends(hidden), tags, spans, self.barred, TAG_WEIGHT)
+            return Encoded(x.float(), tags, scores, self.choices(hidden.amax(dim=1)))
 
     def _read_grid(self, embedded: Tensor, cells: Tensor, grid: Tensor) -> Tensor:
         batch, rows, columns = grid.shape
@@ -92,10 +92,17 @@ class Encoder(nn.Module):
         read: Tensor = self.read(take(seen.flatten(1, 2), places))
         return read
 
-    def _score(self, hidden: Tensor, tags: Tensor, spans: Tensor) -> Tensor:
-        """Start, end and the tags between, scored together so that both ends belong to one value."""
-        odds = TAG_WEIGHT * (tags[..., :-1] - tags[..., -1:])
-        through = odds.cumsum(dim=1)
-        opening = take(self.starts(hidden) - through + odds, spans[..., 0])
-        closing = take(self.ends(hidden) + through, (spans[..., 1] - 1).clamp(min=0))
-        return opening + closing + functional.embedding(spans[..., 2], self.barred)
+
+def barred_kinds(fields: Sequence[Field]) -> Tensor:
+    """(kinds, F) what is added to the score of a span of each kind: nothing where the field's type allows it."""
+    barred = [[0 if kind in KINDS_OF_TYPE[field.type] else IMPOSSIBLE for field in fields] for kind in Kind]
+    return torch.tensor(barred, dtype=torch.float32)
+
+
+def span_scores(starts: Tensor, ends: Tensor, tags: Tensor, spans: Tensor, barred: Tensor, tag_weight: float) -> Tensor:
+    """Start, end and the tags between, scored together so that both ends belong to one value."""
+    odds = tag_weight * (tags[..., :-1] - tags[..., -1:])
+    through = odds.cumsum(dim=1)
+    opening = take(starts - through + odds, spans[..., 0])
+    closing = take(ends + through, (spans[..., 1] - 1).clamp(min=0))
+    return opening + closing + functional.embedding(spans[..., 2], barred)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +17,8 @@ from pipeline.models.tcpn.lattice import build_lattices
 from pipeline.models.tcpn.spans import KINDS_OF_TYPE
 from pipeline.models.tcpn.vocabulary import Vocabulary
 from pipeline.ocr.text import Box, DocumentText
+
+T = TypeVar("T")
 
 MAX_TILES = 6
 """Of a long document, training sees the tiles that show the most values."""
@@ -36,8 +38,8 @@ class Target(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Example:
-    tiles: list[Tile]
+class Example(Generic[T]):
+    tiles: list[T]
     targets: list[Target]
     taught: list[int]
     """The fields that the label speaks of. One without a target is absent."""
@@ -61,7 +63,8 @@ class LabelledPages:
     def __init__(
         self, text: DocumentText, label: Label, manifest: Manifest, reader: LabelReader, roles: Roles | None = None
     ) -> None:
-        self._label, self._manifest, self._reader, self._roles = label, manifest, reader, roles or {}
+        self.label, self._manifest, self._reader, self._roles = label, manifest, reader, roles or {}
+        self.text = text
         self._vocabulary = Vocabulary(manifest.vocabulary)
         self.lattices = build_lattices(text)
         self.aligner = Aligner([Sheet(each.text, each.spans[:, :2], _allowed(each.spans)) for each in self.lattices])
@@ -79,28 +82,37 @@ class LabelledPages:
         lattice = self.lattices[place.sheet]
         return lattice.page, lattice.box(*lattice.spans[place.span, :2].tolist())
 
-    def example(self) -> Example:
-        targets = self.alignment.targets
-        shown = np.bincount([p.sheet for t in targets for p in t.places[:3]], minlength=len(self.lattices))
-        kept = {sheet: i for i, sheet in enumerate(sorted(np.argsort(-shown, kind="stable")[:MAX_TILES].tolist()))}
+    def example(self) -> Example[Tile]:
+        kept, tiles = self.kept_sheets(), encode(self.lattices, self._vocabulary)
+        return self.example_of(kept, [tiles[sheet] for sheet in kept])
+
+    def kept_sheets(self, also: Sequence[Place] = ()) -> list[int]:
+        """The lattices to train on, in order."""
+        places = [*(place for target in self.alignment.targets for place in target.places[:3]), *also]
+        shown = np.bincount([place.sheet for place in places], minlength=len(self.lattices))
+        return sorted(np.argsort(-shown, kind="stable")[:MAX_TILES].tolist())
+
+    def example_of(self, sheets: Sequence[int], tiles: list[T]) -> Example[T]:
+        """`tiles` are those lattices as some network takes them."""
+        targets, kept = self.alignment.targets, {sheet: i for i, sheet in enumerate(sheets)}
 
         def renumbered(places: list[Place]) -> list[Place]:
             return [Place(kept[sheet], span) for sheet, span in places if sheet in kept]
 
         narrowed = [t._replace(places=renumbered(t.places), tolerated=renumbered(t.tolerated)) for t in targets]
         said = {
-            (number, str(self._label.fields.get(entry.name)).casefold())
+            (number, str(self.label.fields.get(entry.name)).casefold())
             for number, entry in enumerate(self._manifest.fields)
         }
         return Example(
-            tiles=[tile for sheet, tile in enumerate(encode(self.lattices, self._vocabulary)) if sheet in kept],
+            tiles=tiles,
             targets=[target for target in narrowed if target.places],
             taught=self.alignment.taught,
             choices=[i for i, choice in enumerate(self._manifest.choices) if choice in said and 0 in kept],
         )
 
     def _align_single(self, number: int, field: Field) -> None:
-        text = self._label.fields[field.name]
+        text = self.label.fields[field.name]
         if text is not None:
             anywhere = self._find(field, text)
             places = self._in_role(anywhere, field.name)
@@ -113,7 +125,7 @@ class LabelledPages:
 
     def _align_group(self, group: str, members: dict[int, Field]) -> None:
         """A member teaches only if every row's is known and found, or its other rows would be taught as wrong."""
-        items = self._label.groups[group]
+        items = self.label.groups[group]
         found = [dict(self._item_places(f"{group}.{i}", item, members)) for i, item in enumerate(items)]
         rows = {place: self._row(place) for item in found for places in item.values() for place in places}
         assigned = assign_rows(found, rows)

@@ -2,6 +2,7 @@
 
 import io
 import warnings
+from collections.abc import Mapping
 
 import torch
 from torch import Tensor, nn
@@ -23,7 +24,9 @@ _VARYING_AXES = {
     "grid": ("rows", "columns"),
     "spans": ("spans",),
     **dict.fromkeys(("copy_fields", *DECODER_INPUTS, *DECODER_OUTPUTS), ("copy_fields",)),
+    **dict.fromkeys(TAG_OUTPUTS, ()),
 }
+_AXES = {name: dict(enumerate(("batch", *varying))) for name, varying in _VARYING_AXES.items()}
 
 
 def export(network: Network) -> tuple[bytes, bytes]:
@@ -32,8 +35,8 @@ def export(network: Network) -> tuple[bytes, bytes]:
     with torch.no_grad(), warnings.catch_warnings(action="ignore"):
         windows = encoder(*inputs)[len(TAG_OUTPUTS) :]
         return (
-            _to_onnx(encoder, inputs, ENCODER_INPUTS, TAG_OUTPUTS + DECODER_INPUTS),
-            _to_onnx(_script_decoder(network, *windows), windows, DECODER_INPUTS, DECODER_OUTPUTS),
+            to_onnx(encoder, inputs, ENCODER_INPUTS, TAG_OUTPUTS + DECODER_INPUTS, _AXES),
+            to_onnx(_script_decoder(network, *windows), windows, DECODER_INPUTS, DECODER_OUTPUTS, _AXES),
         )
 
 
@@ -63,8 +66,12 @@ def _script_decoder(network: Network, features: Tensor, tokens: Tensor, spans: T
     return scripted
 
 
-def _to_onnx(
-    module: nn.Module, example: tuple[Tensor, ...], inputs: tuple[str, ...], outputs: tuple[str, ...]
+def to_onnx(
+    module: nn.Module,
+    example: tuple[Tensor, ...],
+    inputs: tuple[str, ...],
+    outputs: tuple[str, ...],
+    axes: Mapping[str, Mapping[int, str]],
 ) -> bytes:
     graph = io.BytesIO()
     torch.onnx.export(
@@ -73,7 +80,7 @@ def _to_onnx(
         graph,  # type: ignore[arg-type]
         input_names=inputs,
         output_names=outputs,
-        dynamic_axes={name: dict(enumerate(("batch", *_VARYING_AXES.get(name, ())))) for name in inputs + outputs},
+        dynamic_axes={name: axes[name] for name in inputs + outputs},
         opset_version=OPSET,
         dynamo=False,
     )

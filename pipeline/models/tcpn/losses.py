@@ -1,7 +1,7 @@
 """The losses: the paper's three, guided by the places where each label was found."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -11,7 +11,7 @@ from torch.nn import functional
 from pipeline.models.manifest import Manifest
 from pipeline.models.tcpn.encoder import IMPOSSIBLE, Encoded
 from pipeline.models.tcpn.examples import Example
-from pipeline.models.tcpn.inputs import pad
+from pipeline.models.tcpn.inputs import Tile, pad
 from pipeline.models.tcpn.network import Network
 from pipeline.models.tcpn.sequence_loss import Chosen, sequence_loss
 from pipeline.models.tcpn.sizes import Size, tight
@@ -33,16 +33,37 @@ class Places(NamedTuple):
 
 
 def batch_loss(
-    network: Network, manifest: Manifest, examples: Sequence[Example], random: np.random.Generator
+    network: Network, manifest: Manifest, examples: Sequence[Example[Tile]], random: np.random.Generator
 ) -> Tensor:
     """The mean loss per document."""
-    device = network.encoder.barred.device
-    tiles = [tile for example in examples for tile in example.tiles]
+    inputs = as_tensors([tile for example in examples for tile in example.tiles], network.encoder.barred.device)
+    encoded: Encoded = network.encoder(**inputs)
+    characters = inputs["tokens"][..., 0]
+    loss, chosen = value_loss(
+        manifest, examples, encoded.spans, encoded.tags, encoded.choices, inputs["spans"], characters > 0
+    )
+    spellings = [target.spelling for example in examples for target in example.targets]
+    return loss / len(examples) + sequence_loss(network.decoder, encoded, characters, chosen, spellings, random)
+
+
+def as_tensors(tiles: Sequence[Tile], device: torch.device) -> dict[str, Tensor]:
+    """The encoder's inputs, with the least padding."""
     size = tight(Size(*np.max([tile.size for tile in tiles], axis=0).tolist()))
     inputs = {name: torch.from_numpy(array).to(device) for name, array in pad(tiles, size).items()}
-    inputs = {name: tensor if tensor.is_floating_point() else tensor.long() for name, tensor in inputs.items()}
-    encoded: Encoded = network.encoder(**inputs)
+    return {name: tensor if tensor.is_floating_point() else tensor.long() for name, tensor in inputs.items()}
 
+
+def value_loss(
+    manifest: Manifest,
+    examples: Sequence[Example[Any]],
+    odds: Tensor,
+    tags: Tensor,
+    choices: Tensor,
+    spans: Tensor,
+    present: Tensor,
+) -> tuple[Tensor, Chosen]:
+    """The summed loss of an encoder's answers, shaped as in `Encoded`, and the place that it favours for each value."""
+    device = odds.device
     counts = torch.tensor([len(example.tiles) for example in examples], device=device)
     owner = torch.repeat_interleave(counts)
     taught = torch.tensor([[f in e.taught for f in range(len(manifest.fields))] for e in examples], device=device)
@@ -50,21 +71,19 @@ def batch_loss(
     first_tiles = (counts.cumsum(0) - counts).tolist()
     places = _places(examples, first_tiles, device)
 
-    scores = encoded.spans[places.tile, places.span, places.field[:, None]] + IMPOSSIBLE * ~places.right
+    scores = odds[places.tile, places.span, places.field[:, None]] + IMPOSSIBLE * ~places.right
     best = scores.argmax(dim=1, keepdim=True)
     tile, span = places.tile.gather(1, best)[:, 0], places.span.gather(1, best)[:, 0]
-    chosen = Chosen(tile, places.field, *inputs["spans"][tile, span, :2].T)
-    characters = inputs["tokens"][..., 0]
-    spellings = [target.spelling for example in examples for target in example.targets]
+    chosen = Chosen(tile, places.field, *spans[tile, span, :2].T)
     loss = (
-        _span_loss(encoded.spans, places, scores, best, owner, taught, repeated)
-        + _tag_loss(encoded.tags, inputs["spans"], places, chosen, characters > 0, owner, taught)
-        + _choice_loss(encoded.choices, manifest, examples, first_tiles)
+        _span_loss(odds, places, scores, best, owner, taught, repeated)
+        + _tag_loss(tags, spans, places, chosen, present, owner, taught)
+        + _choice_loss(choices, manifest, examples, first_tiles)
     )
-    return loss / len(examples) + sequence_loss(network.decoder, encoded, characters, chosen, spellings, random)
+    return loss, chosen
 
 
-def _places(examples: Sequence[Example], first_tiles: list[int], device: torch.device) -> Places:
+def _places(examples: Sequence[Example[Any]], first_tiles: list[int], device: torch.device) -> Places:
     targets = [(document, target) for document, example in enumerate(examples) for target in example.targets]
     width = max((len(target.places) + len(target.tolerated) for _, target in targets), default=1)
     table = np.zeros((len(targets), width, 3), np.int64)
@@ -130,7 +149,9 @@ def _cover(blank: Tensor, tile: Tensor, start: Tensor, end: Tensor, field: Tenso
     return edges.cumsum(dim=1).clamp(max=1)
 
 
-def _choice_loss(scores: Tensor, manifest: Manifest, examples: Sequence[Example], first_tiles: list[int]) -> Tensor:
+def _choice_loss(
+    scores: Tensor, manifest: Manifest, examples: Sequence[Example[Any]], first_tiles: list[int]
+) -> Tensor:
     fields = [number for number, _ in manifest.choices]
     loss = scores.new_zeros(())
     for example, tile in zip(examples, first_tiles, strict=True):

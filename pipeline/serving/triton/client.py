@@ -1,12 +1,15 @@
 """The graphs on a Triton server."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
+from itertools import islice
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pipeline.errors import TcpnError
 from pipeline.models.folder import Model
+from pipeline.models.structext import windows as structext
 from pipeline.models.tcpn.inputs import DECODER_OUTPUTS, TAG_OUTPUTS, Tensors, Tile, pad
 from pipeline.models.tcpn.sizes import bucket_for
 from pipeline.serving.triton import served_name
@@ -31,10 +34,17 @@ class TritonBackend:
     def run(self, tiles: Sequence[Tile], copy_fields: Sequence[int]) -> list[Tensors]:
         names = TAG_OUTPUTS + (DECODER_OUTPUTS if copy_fields else ())
         fields = {"copy_fields": np.array([copy_fields or [0]], np.int32)}
+        return self._ask((pad([tile], bucket_for(tile.size)) | fields for tile in tiles), names)
+
+    def run_windows(self, windows: Sequence[structext.Window], picture: NDArray[np.float32]) -> list[Tensors]:
+        sized = ((each, structext.bucket_for(each)) for each in windows)
+        requests = (structext.pad([each], size, size // 2) | {"picture": picture[None]} for each, size in sized)
+        return self._ask(requests, structext.OUTPUTS)
+
+    def _ask(self, requests: Iterator[Tensors], names: Sequence[str]) -> list[Tensors]:
         outputs = []
-        for start in range(0, len(tiles), IN_FLIGHT):
-            requests = [pad([tile], bucket_for(tile.size)) | fields for tile in tiles[start : start + IN_FLIGHT]]
-            for answer in self._server.infer(self._name, requests, names):
+        while waiting := list(islice(requests, IN_FLIGHT)):
+            for answer in self._server.infer(self._name, waiting, names):
                 outputs.append({name: batch[0] for name, batch in answer.items()})
         if not all(np.isfinite(array).all() for output in outputs for array in output.values()):
             # They would pass for a document without values.

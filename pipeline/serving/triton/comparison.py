@@ -1,12 +1,15 @@
 """Compares a back end's answers with the embedded model's."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from pipeline.fields.schema import Extraction
-from pipeline.models.folder import Model
+from pipeline.models.folder import TOKENIZER, Model
+from pipeline.models.structext import windows
+from pipeline.models.structext.tokens import Tokens
 from pipeline.models.tcpn.decoding import LOWEST_SCORE, SURE_DECODING
 from pipeline.models.tcpn.inputs import Tensors, Tile, encode
 from pipeline.models.tcpn.lattice import build_lattices
@@ -24,7 +27,7 @@ _PAGES = 3
 
 
 class Agreement(NamedTuple):
-    bucket: Size
+    size: str
     gap: float
     """The largest difference between two scores."""
     faults: list[str]
@@ -32,6 +35,9 @@ class Agreement(NamedTuple):
 
 def compare_buckets(model: Model, backend: Backend) -> Iterator[Agreement]:
     """Made-up pages of each size, first one alone and then several at once, as a batch."""
+    if model.manifest.structext:
+        yield from _compare_windows(model, backend)
+        return
     embedded, fields = EmbeddedBackend(model), model.manifest.copy_fields
     for bucket in BUCKETS:
         tiles = probe_tiles(model, bucket)
@@ -42,7 +48,7 @@ def compare_buckets(model: Model, backend: Backend) -> Iterator[Agreement]:
         faults = ["scores differ"] if not gap <= TOLERANCE else []
         if fields and any(_decodes_differently(*pair, fields) for pair in pairs):
             faults.append("the decoder's output differs")
-        yield Agreement(bucket, gap, faults)
+        yield Agreement(f"Pages up to {bucket.rows} x {bucket.columns}", gap, faults)
 
 
 def differing_values(expected: Extraction, given: Extraction) -> list[str]:
@@ -60,8 +66,29 @@ def probe_tiles(model: Model, bucket: Size) -> list[Tile]:
     return tiles
 
 
+def _compare_windows(model: Model, backend: Backend) -> Iterator[Agreement]:
+    embedded, tokens = EmbeddedBackend(model), Tokens(model.files[TOKENIZER])
+    side = max(model.manifest.shape.picture, 1)
+    picture = np.random.default_rng(0).choice(np.array([0, 255], np.float32), (side, side), p=[0.1, 0.9])
+    text = DocumentText((_invoice(100, 0),))
+    pages = (DocumentText((replace(text.pages[0], lines=text.pages[0].lines[:count]),)) for count in range(2, 200, 6))
+    found = [
+        window
+        for page in pages
+        for each in windows.cover(build_lattices(page), page, tokens)
+        for window in each.windows
+    ]
+    for bucket in windows.BUCKETS:
+        probes = [window for window in found if windows.bucket_for(window) == bucket][:2]
+        answers = zip(embedded.run_windows(probes, picture), backend.run_windows(probes, picture), strict=True)
+        gaps = [np.abs(one[name] - other[name][: len(one[name])]).max() for one, other in answers for name in one]
+        gap = float(np.max(gaps))
+        yield Agreement(f"Windows up to {bucket} positions", gap, [] if gap <= TOLERANCE else ["scores differ"])
+
+
 def _values(extraction: Extraction) -> dict[str, object]:
     rows = {name: [{name: found}] for name, found in extraction.fields.items()} | dict(extraction.groups)
+    rows["pairs"] = [{"key": pair.key, "value": pair.value} for pair in extraction.pairs or ()]
     return {
         name: [[found and (found.text, found.value) for found in row.values()] for row in table]
         for name, table in rows.items()

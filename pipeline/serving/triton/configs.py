@@ -7,6 +7,8 @@ from google.protobuf import text_format
 from tritonclient.grpc.model_config_pb2 import ModelConfig, ModelInstanceGroup
 
 from pipeline.models.folder import Model
+from pipeline.models.structext import windows
+from pipeline.models.structext.scores import Columns
 from pipeline.models.tcpn.inputs import DECODER_INPUTS, DECODER_OUTPUTS, pad
 from pipeline.models.tcpn.sizes import BUCKETS
 from pipeline.serving.triton import served_name
@@ -22,8 +24,9 @@ def parts(model: Model) -> tuple[str, ...]:
 
 
 def part_config(model: Model, part: str, cpu: bool) -> Any:
-    config = _template(model, part)
-    config.name += f"_{part}"
+    """A StrucTexT is its encoder alone, which bears the name that clients call."""
+    config = _structext(model) if model.manifest.structext else _template(model, part)
+    config.name += "" if model.manifest.structext else f"_{part}"
     if cpu:
         config.backend = "python"
         config.instance_group[0].kind = ModelInstanceGroup.KIND_CPU
@@ -46,10 +49,21 @@ def ensemble_config(model: Model) -> Any:
 
 def profiles(model: Model, part: str) -> list[Profile]:
     """Every shape that a request can have: one for each bucket in the encoder, and one in the decoder."""
+    if model.manifest.structext:
+        picture = {"picture": tuple(_structext(model).input[-1].dims)}
+        batches = (windows.pad([], size, size // 2) for size in windows.BUCKETS)
+        return [{name: array.shape[1:] for name, array in batch.items()} | picture for batch in batches]
     fixed = {tensor.name: tuple(tensor.dims) for tensor in _template(model, part).input}
     if part == "decoder":
         return [fixed]
     return [fixed | {name: batch.shape[1:] for name, batch in pad([], bucket).items()} for bucket in BUCKETS]
+
+
+def _structext(model: Model) -> Any:
+    config = _template(model, "structext")
+    config.input[-1].dims[:] = [max(model.manifest.shape.picture, 1)] * 2
+    config.output[0].dims[1] = Columns.of(model.manifest).width
+    return config
 
 
 def _template(model: Model, folder: str) -> Any:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from pipeline.errors import TcpnError
 from pipeline.models.folder import Model
+from pipeline.serving.proposers import require_trained
 from pipeline.serving.triton.configs import TEMPLATES, ensemble_config, part_config, parts, profiles
 from pipeline.serving.triton.half import to_half
 from pipeline.serving.triton.plans import build_plan
@@ -21,6 +22,9 @@ def build_repository(model: Model, repository: str | os.PathLike[str], cpu: bool
     """TensorRT plans for this machine's GPU, or the CPU form. A server never meets half a model or half a file."""
     if "://" in os.fspath(repository):
         raise TcpnError(f"A Triton repository is a folder on the serving machine, not {repository}.")
+    require_trained(model)
+    if model.manifest.structext and model.manifest.shape.int8:
+        raise TcpnError("An INT8 model's scores would depend on what shares its batch: serve one made without --int8.")
     folders = {}
     for part in parts(model):
         config, graph = part_config(model, part, cpu), model.files[f"{part}.onnx"]
@@ -31,9 +35,10 @@ def build_repository(model: Model, repository: str | os.PathLike[str], cpu: bool
             graph = to_half(graph) if part == "encoder" else graph
             files = {"1/model.plan": build_plan(graph, profiles(model, part), config.max_batch_size)}
         folders[config.name] = files | {CONFIG: str(config).encode()}
-    ensemble = ensemble_config(model)  # Last, since it names the others.
-    # Triton wants a version folder, and some ways to copy a repository drop an empty one.
-    folders[ensemble.name] = {"1/.keep": b"", CONFIG: str(ensemble).encode()}
+    if not model.manifest.structext:
+        ensemble = ensemble_config(model)  # Last, since it names the others.
+        # Triton wants a version folder, and some ways to copy a repository drop an empty one.
+        folders[ensemble.name] = {"1/.keep": b"", CONFIG: str(ensemble).encode()}
     try:
         with _staging(Path(repository)) as staging:
             for name, files in folders.items():

@@ -1,0 +1,55 @@
+"""Where one core's time goes, from a file's bytes to its values."""
+
+import time
+from collections import Counter
+from contextlib import ExitStack
+from pathlib import Path
+from unittest.mock import patch
+
+from pipeline.documents import images
+from pipeline.models.folder import load_model
+from pipeline.ocr import detector, recogniser, slim
+from pipeline.ocr.reader import Reader
+from pipeline.ocr.settings import OcrSettings
+from pipeline.serving.extractor import Extractor
+from pipeline.storage.texts import StoredText
+
+STAGES = {
+    "decoding": (images, "_decode"),
+    "finding the ink": (detector, "find_ink"),
+    "detector": (detector.Detector, "_text_map"),
+    "slim recogniser": (slim.SlimRecogniser, "__call__"),
+    "accurate recogniser": (recogniser.Recogniser, "__call__"),
+    "packing the text": (StoredText, "encode"),
+    "model": (Extractor, "extract"),
+}
+WARM_UP = 10
+
+
+def show_stages(files: list[Path], model: str | None, ocr: OcrSettings) -> None:
+    reader, extractor, seconds = Reader(ocr), Extractor(load_model(model)), Counter()
+
+    def timed(stage, function):
+        def call(*arguments):
+            started = time.process_time()
+            result = function(*arguments)
+            seconds[stage] += time.process_time() - started
+            return result
+
+        return call
+
+    with ExitStack() as patches:
+        for stage, (owner, name) in STAGES.items():
+            patches.enter_context(patch.object(owner, name, timed(stage, getattr(owner, name))))
+        for number, file in enumerate(files):
+            if number == WARM_UP:
+                seconds.clear()
+                started = time.process_time()
+            extractor.extract(StoredText.encode(reader.read(file.read_bytes()), ocr.version).decode())
+    total = time.process_time() - started
+    for stage, spent in [
+        *((stage, seconds[stage]) for stage in STAGES),
+        ("the rest", total - seconds.total()),
+        ("all", total),
+    ]:
+        print(f"  {stage:<20}{1000 * spent / (len(files) - WARM_UP):6.1f} ms a document", flush=True)

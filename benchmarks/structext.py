@@ -1,0 +1,104 @@
+"""StrucTexT beside its paper, and beside TCPN. Models are kept in the work folder, so each is trained once."""
+
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import typer
+
+from benchmarks import funsd
+from benchmarks.sets import SETS, Bench, Part, show
+from pipeline.fields.scoring import score
+from pipeline.models.folder import Model, load_model, save_model
+from pipeline.models.structext.presets import NO_IMAGE, Preset, choose_encoders
+from pipeline.serving.extractor import Extractor
+from pipeline.training.loop import fit
+from pipeline.training.structext.maker import StructextMaker
+from pipeline.training.structext.pretraining import pretraining_plan
+from pipeline.training.structext.student import StudentMaker
+from pipeline.training.unlabelled import distill
+
+app = typer.Typer()
+FORM_RUNS = ("plain", "blind", "pretrained", "pretrained-tokens", "student")
+
+
+@app.command()
+def forms(data: Path, runs: list[str], work: Path = Path("work"), steps: int | None = None) -> None:
+    """FUNSD. RUNS are among plain, blind, pretrained, pretrained-tokens (no masked segments) and student."""
+    training, test = (funsd.read_forms(data / "funsd" / part) for part in ("training_data", "testing_data"))
+
+    def trained(run: str) -> Model:
+        folder = work / "models" / f"funsd-{run}"
+        if not folder.exists():
+            maker = (
+                StudentMaker(trained("plain"), int8=False) if run == "student" else _form_maker(run, training, steps)
+            )
+            manifest, started = funsd.manifest_for(maker), time.process_time()
+            examples = funsd.examples_of(training, maker)
+            plan = maker.plan(manifest, examples, steps)
+            save_model(Model.build(manifest, plan.files(fit(plan, examples))), str(folder))
+            print(f"{run}: {plan.steps} steps in {(time.process_time() - started) / 60:.1f} core-minutes")
+        return load_model(str(folder))
+
+    for run in runs:
+        models = {run: trained(run)}
+        if run == "student":
+            models |= {"student in INT8": _in_int8(models[run]), "its teacher": trained("plain")}
+        for title, model in models.items():
+            scores, seconds = funsd.measure(model, test)
+            figures = ", ".join(f"{name} {100 * f1:.1f}" for name, f1 in scores.items())
+            print(f"{title}: {figures}; {1000 * seconds / len(test):.0f} ms a form", flush=True)
+
+
+@app.command()
+def fields(data: Path, names: list[str], work: Path = Path("work"), steps: int | None = None) -> None:
+    """Trains as `tcpn train --architecture structext` does on sets such as sroie-given and zh_vat."""
+    bench = Bench(data, work)
+    for name in names:
+        chosen = SETS[name]
+        options = {"architecture": "structext", "preset": chosen.preset, "steps": steps}
+        _score(bench, name, bench.model(f"{name}-structext", bench.source(chosen, chosen.train), **options))
+
+
+@app.command()
+def teaching(data: Path, work: Path = Path("work"), labels: int = 50, steps: int | None = None) -> None:
+    """TCPN on SROIE with a few labels, alone and with a teacher's on the rest. The bundled model is left out."""
+    bench, chosen = Bench(data, work), SETS["sroie"]
+    few = bench.source(chosen, Part(chosen.train.folder, slice(None, 10 * labels, 10)))
+    teacher = bench.model(f"sroie-{labels}-structext", few, architecture="structext")
+    alone = bench.model(f"sroie-{labels}-nothing", few, start_from="nothing", steps=steps)
+    taught = work / "models" / f"sroie-{labels}-taught"
+    if not (taught / "manifest.json").exists():
+        options = {"labels": few.labels, "text": few.text, "start_from": "nothing", "steps": steps}
+        distill(few.source, teacher, str(taught), student="tcpn", **options)
+    for model in (teacher, alone, str(taught)):
+        _score(bench, "sroie", model)
+
+
+def _form_maker(run: str, training: list[funsd.Form], steps: int | None) -> StructextMaker:
+    maker = StructextMaker(choose_encoders(Preset.SMALL, None, NO_IMAGE if run == "blind" else None))
+    if not run.startswith("pretrained"):
+        return maker
+    sheets = [example.tiles[0] for example in funsd.examples_of(training, maker)]
+    plan = pretraining_plan(maker, sheets, steps)
+    plan = replace(plan, masked_segments=0) if run == "pretrained-tokens" else plan
+    return StructextMaker(Model.build(plan.manifest, plan.files(fit(plan, sheets))))
+
+
+def _in_int8(model: Model) -> Model:
+    manifest, maker = model.manifest.model_copy(deep=True), StructextMaker(model)
+    manifest.shape.int8 = True
+    return Model.build(manifest, maker.plan(manifest, [], 1).files(model.files["weights.safetensors"]))
+
+
+def _score(bench: Bench, name: str, location: str) -> None:
+    chosen, model = SETS[name], load_model(location)
+    documents, extractor = bench.documents(chosen, chosen.test, model.manifest.sees), Extractor(model)
+    started = time.process_time()
+    found = {each.label.document: extractor.extract(each.text, chosen.date_order) for each in documents}
+    title = f"{Path(location).name}, {1000 * (time.process_time() - started) / len(documents):.0f} ms a document"
+    show(title, score(found, [each.label for each in documents], model.fields, chosen.date_order))
+
+
+if __name__ == "__main__":
+    app()

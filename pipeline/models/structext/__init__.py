@@ -1,0 +1,1 @@
+"""StrucTexT: one transformer over a page's words, their places and its picture."""

@@ -1,0 +1,64 @@
+"""Two ways to read a page's lines: all with the accurate recogniser, or with the slim one first."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from pipeline.documents.arrays import Grey
+from pipeline.ocr.recogniser import Reading, Recogniser
+from pipeline.ocr.ribbon import UNKNOWN
+from pipeline.ocr.second_look import doubtful_stretches, mend
+from pipeline.ocr.slim import SlimRecogniser
+
+_DOUBTFUL = 0.9
+"""The mean confidence of a squeezed line that is read again at its natural width."""
+_PITCH, _TIGHTEST_PITCH = 0.32, 0.25
+"""Distance between characters in line heights: what print is squeezed to, and where characters begin to drop out."""
+_STRONGEST_SQUEEZE = 0.65
+
+
+class OnePass:
+    def __init__(self, gpu: bool) -> None:
+        self._accurate = Recogniser(gpu)
+
+    def __call__(self, lines: Sequence[Grey], pitch: float = _PITCH) -> list[Reading]:
+        """Squeezes by the page's usual `pitch`, and reads the lines that suffered from it again."""
+        squeeze = max(_PITCH / max(pitch, _PITCH), _STRONGEST_SQUEEZE)
+        readings = self._accurate(lines, squeeze)
+        if squeeze < 0.9:
+            hurt = [i for i, it in enumerate(readings) if self._is_hurt(it, squeeze)]
+            for i, reading in zip(hurt, self._accurate([lines[i] for i in hurt]), strict=True):
+                readings[i] = reading
+        return readings
+
+    @staticmethod
+    def _is_hurt(reading: Reading, squeeze: float) -> bool:
+        return reading.confidence < _DOUBTFUL or reading.pitch * squeeze < _TIGHTEST_PITCH
+
+
+class TwoPasses:
+    """What is read again depends on doubt alone, so the stored text serves every later model as well."""
+
+    def __init__(self, gpu: bool) -> None:
+        self._slim, self._accurate = SlimRecogniser(gpu), OnePass(gpu)
+
+    def __call__(self, lines: Sequence[Grey], pitch: float = _PITCH) -> list[Reading]:
+        readings = self._slim(lines)
+        doubts = [doubtful_stretches(reading) for reading in readings]
+        images: list[Grey] = []
+        for line, stretches in zip(lines, doubts, strict=True):
+            images += [line] if stretches is None else [stretch.cut(line) for stretch in stretches]
+        answers = iter(self._accurate(images, pitch))
+        for i, stretches in enumerate(doubts):
+            if stretches is None:
+                readings[i] = next(answers)
+            elif stretches:
+                readings[i] = mend(readings[i], [(stretch, next(answers)) for stretch in stretches])
+        unread = [i for i, reading in enumerate(readings) if UNKNOWN in reading.text]
+        for i, reading in zip(unread, self._accurate([lines[i] for i in unread], pitch), strict=True):
+            readings[i] = reading
+        return readings
+
+
+def usual_pitch(readings: Sequence[Reading]) -> float:
+    return float(np.median([reading.pitch for reading in readings] or [_PITCH]))

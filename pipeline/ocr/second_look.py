@@ -1,0 +1,73 @@
+"""Which words of a first reading the accurate recogniser reads again, and how its answers are put in."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from pipeline.documents.arrays import Grey
+from pipeline.ocr.recogniser import Reading
+from pipeline.ocr.ribbon import UNKNOWN
+
+SURE_LETTER, SURE_FIGURE = 0.8, 0.95
+"""The least confidence that stands without a second look, in a word of letters and in one with a digit."""
+_FEWEST_CHARACTERS = 4
+"""A shorter word is read with a neighbour: alone, nothing tells O from 0."""
+_BRIDGED = 4
+"""Characters between two doubtful words that cost less to read along than another call does."""
+_MOSTLY = 0.7
+
+
+class Stretch(NamedTuple):
+    first: int
+    last: int
+    """The reading's characters, as a slice."""
+    left: float
+    right: float
+    """From 0 to 1 along the line."""
+
+    def cut(self, line: Grey) -> Grey:
+        left = min(round(self.left * line.shape[1]), line.shape[1] - 1)
+        return line[:, left : max(round(self.right * line.shape[1]), left + 1)]
+
+
+def doubtful_stretches(reading: Reading) -> list[Stretch] | None:
+    """From the left. None where the whole line is to be read again."""
+    words = [word.span() for word in re.finditer(r"\S+", reading.text)]
+    spans: list[tuple[int, int]] = []
+    for i, (first, last) in enumerate(words):
+        if _is_doubtful(reading, first, last):
+            if last - first < _FEWEST_CHARACTERS:
+                first, last = words[max(i - 1, 0)][0], last if i else words[min(1, len(words) - 1)][1]
+            if spans and first - spans[-1][1] <= _BRIDGED:
+                first = min(first, spans.pop()[0])
+            spans.append((first, last))
+    if sum(last - first for first, last in spans) >= _MOSTLY * len(reading.text):
+        return None
+    return [Stretch(first, last, _gap(reading, first - 1), _gap(reading, last)) for first, last in spans]
+
+
+def mend(reading: Reading, answers: Sequence[tuple[Stretch, Reading]]) -> Reading:
+    """`answers` are the accurate readings of the stretches, from the left. One that is empty changes nothing."""
+    text, centres, confidences, origin = reading.text, reading.centres, reading.confidences, reading.origin
+    for (first, last, left, right), answer in reversed(answers):
+        if answer.text:
+            text = text[:first] + answer.text + text[last:]
+            centres = np.concatenate([centres[:first], left + answer.centres * (right - left), centres[last:]])
+            confidences = np.concatenate([confidences[:first], answer.confidences, confidences[last:]])
+            origin = f"{reading.origin}+{answer.origin}"
+    return Reading(text, np.maximum.accumulate(centres), confidences, reading.aspect, origin)
+
+
+def _is_doubtful(reading: Reading, first: int, last: int) -> bool:
+    word = reading.text[first:last]
+    needed = SURE_FIGURE if any(map(str.isdigit, word)) else SURE_LETTER
+    return UNKNOWN in word or reading.confidences[first:last].min() < needed
+
+
+def _gap(reading: Reading, space: int) -> float:
+    """The middle of the space at this index, or the line's end if it lies outside the text."""
+    if not 0 < space < len(reading.text):
+        return float(space > 0)
+    return float(reading.centres[space - 1] + reading.centres[space + 1]) / 2

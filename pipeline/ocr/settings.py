@@ -1,0 +1,34 @@
+"""How pages are read."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Ocr(StrEnum):
+    FAST = "fast"
+    """The slim recogniser reads every line, and the accurate one what it doubts."""
+    ACCURATE = "accurate"
+
+
+READER_VERSIONS = {Ocr.ACCURATE: "ppocrv6-small-1", Ocr.FAST: "ppocrv6-small-slim-1"}
+"""Stored with the text, the best first. Change one whenever the same file would be read differently."""
+
+
+@dataclass(frozen=True, slots=True)
+class OcrSettings:
+    mode: Ocr = Ocr.FAST
+    gpu_share: float = 0
+    """Of a GPU, for each actor. With none, OCR runs on the processor."""
+
+    @property
+    def version(self) -> str:
+        return READER_VERSIONS[self.mode]
+
+    @property
+    def as_good(self) -> list[str]:
+        """The readers whose stored text serves in place of this one's."""
+        versions = list(READER_VERSIONS.values())
+        return versions[: versions.index(self.version) + 1]
+
+
+DEFAULT_OCR = OcrSettings()

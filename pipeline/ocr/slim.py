@@ -1,0 +1,72 @@
+"""The slim recogniser: a first reading of every line, at a twentieth of the accurate one's cost."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pipeline.documents.arrays import Floats, Grey
+from pipeline.ocr import ribbon
+from pipeline.ocr.networks import open_network
+from pipeline.ocr.recogniser import Reading
+
+NAME = "slim"
+GRAPH = Path(__file__).with_name("slim.onnx")
+_WINDOW, _MARGIN = 256, 12
+"""In frames. The margin on either side of a window is more than the network sees around a frame."""
+_BLANK, _SPACE = 0, len(ribbon.ALPHABET) - 1
+
+
+class SlimRecogniser:
+    def __init__(self, gpu: bool = False) -> None:
+        self._network = open_network(GRAPH, gpu, (1, 1, ribbon.HEIGHT, _WINDOW * ribbon.FRAME), cached_kernels=100)
+
+    def __call__(self, lines: Sequence[Grey]) -> list[Reading]:
+        if not lines:
+            return []
+        laid, places = ribbon.lay_out([ribbon.fit(line) for line in lines])
+        scores = self._scores(laid)
+        readings = []
+        for line, place in zip(lines, places, strict=True):
+            classes, frames, confidences = decode(scores[place])
+            text = "".join(ribbon.ALPHABET[index] for index in classes)
+            centres = (frames + 0.5) / (place.stop - place.start)
+            readings.append(Reading(text, centres, confidences, line.shape[1] / line.shape[0], NAME))
+        return readings
+
+    def _scores(self, laid: Grey) -> NDArray[np.float32]:
+        step, margin = (_WINDOW - 2 * _MARGIN) * ribbon.FRAME, _MARGIN * ribbon.FRAME
+        padded = np.pad(laid, [(0, 0), (margin, -laid.shape[1] % step + margin)], constant_values=ribbon.GREY)
+        windows = (padded[None, :, start : start + step + 2 * margin] for start in range(0, laid.shape[1], step))
+        return np.concatenate([self._network(window)[0, _MARGIN:-_MARGIN].copy() for window in windows])
+
+
+def decode(scores: NDArray[np.float32]) -> tuple[list[int], Floats, Floats]:
+    """CTC probabilities (frames x classes) to classes, mid frames and confidences.
+
+    The second look depends on these confidences, so they also fall where a character may have been left out. They do
+    not fall where a character merely straddles two frames.
+    """
+    best = np.concatenate([[_BLANK], scores.argmax(axis=1), [_BLANK]])
+    changes = np.flatnonzero(best[1:] != best[:-1])
+    starts, ends = changes[:-1], changes[1:]
+    classes = best[starts + 1]
+    starts, ends, classes = starts[classes != _BLANK], ends[classes != _BLANK], classes[classes != _BLANK]
+    printed = np.flatnonzero(classes != _SPACE)
+    if not len(printed):
+        return [], np.zeros(0), np.zeros(0)
+    kept = np.append(False, classes[:-1] != _SPACE) | (classes != _SPACE)
+    kept[printed[-1] + 1 :] = False
+    starts, ends, classes = starts[kept], ends[kept], classes[kept]
+
+    frames = np.arange(len(scores))
+    rest = scores.copy()
+    for neighbours in (best[:-2], best[1:-1], best[2:]):
+        rest[frames, neighbours] = 0
+    rest[(best[1:-1] == _BLANK) | (best[1:-1] == _SPACE), _BLANK] = rest[:, _SPACE] = 0
+    middles = (starts + ends - 1) / 2
+    rivals = np.maximum.reduceat(rest.sum(axis=1), np.append(0, (ends[:-1] + starts[1:]) // 2))
+    sums = np.concatenate([np.zeros((1, scores.shape[1])), scores.cumsum(axis=0)])
+    present = sums[np.minimum(ends + 1, len(scores)), classes] - sums[np.maximum(starts - 1, 0), classes]
+    return classes.tolist(), middles, np.minimum(present, 1 - rivals).clip(0, 1)

@@ -1,0 +1,1 @@
+"""Distils the slim recogniser from the accurate one."""

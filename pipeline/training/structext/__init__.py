@@ -1,0 +1,1 @@
+"""Trains, pre-trains and slims a StrucTexT."""

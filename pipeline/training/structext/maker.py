@@ -1,0 +1,118 @@
+"""A StrucTexT's first weights, and its examples."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+import torch
+from safetensors.torch import load
+
+from pipeline.fields.alignment import Place
+from pipeline.fields.schema import Mode
+from pipeline.models.folder import TOKENIZER, WEIGHTS, Model
+from pipeline.models.manifest import Architecture, Manifest
+from pipeline.models.structext.examples import Sheet, look_at
+from pipeline.models.structext.linking import KEY, ROLES, VALUE, Entity
+from pipeline.models.structext.network import Network
+from pipeline.models.structext.pair_alignment import align_pairs
+from pipeline.models.structext.presets import Encoders
+from pipeline.models.structext.pretrained import Start, load_encoders
+from pipeline.models.structext.scores import Columns
+from pipeline.models.structext.tokens import Tokens
+from pipeline.models.structext.vision import Vision
+from pipeline.models.structext.windows import cover
+from pipeline.models.tcpn.examples import Example, LabelledPages
+from pipeline.models.tcpn.lattice import Lattice
+from pipeline.ocr.text import DocumentText
+from pipeline.training.loop import half_precision
+from pipeline.training.structext.plans import BATCH_DOCUMENTS, LabelPlan
+
+DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+"""Where the frozen networks run, once for each page."""
+
+
+class StructextMaker:
+    def __init__(self, origin: Model | Encoders) -> None:
+        self._base = origin.manifest if isinstance(origin, Model) else None
+        if isinstance(origin, Model):
+            self.start = Start(origin.manifest.shape, origin.files[TOKENIZER], load(origin.files[WEIGHTS]))
+        else:
+            self.start = load_encoders(origin)
+        self.tokens = Tokens(self.start.tokenizer)
+        self.sees = self.start.shape.picture > 0
+
+    def complete(self, manifest: Manifest, links: bool) -> None:
+        manifest.architecture, manifest.vocabulary = Architecture.STRUCTEXT, ""
+        manifest.structext = self.start.shape.model_copy(update={"roles": list(ROLES) * links})
+        for entry in manifest.fields:
+            entry.mode = Mode.TAG
+
+    def sheets(self, lattices: Sequence[Lattice], text: DocumentText, kept: Sequence[int]) -> list[Sheet]:
+        covers = cover(lattices, text, self.tokens)
+        with half_precision(DEVICE):
+            return look_at([covers[i] for i in kept], text, self._vision, self.start.shape.picture)
+
+    def example(self, pages: LabelledPages) -> Example[Sheet]:
+        aligned = align_pairs(pages, pages.label.pairs or ())
+        if pages.label.pairs is not None:
+            pairs = zip(pages.label.pairs, aligned, strict=True)
+            pages.alignment.not_found += [("pairs", ": ".join(texts)) for texts, found in pairs if found is None]
+        kept = pages.kept_sheets([key for key, _ in filter(None, aligned)])
+        sheets = self.sheets(pages.lattices, pages.text, kept)
+        if pages.label.pairs is not None:
+            for number, sheet in zip(kept, sheets, strict=True):
+                _teach_pairs(sheet, [pair for pair in aligned if pair and pair[0].sheet == number])
+        return pages.example_of(kept, sheets)
+
+    def plan(self, manifest: Manifest, examples: Sequence[Example[Sheet]], steps: int | None) -> LabelPlan:
+        steps = steps or default_steps(len(examples), passes=12)
+        return LabelPlan(manifest, self.first_weights(manifest), self.start.tokenizer, self.tokens.mask, steps)
+
+    @torch.no_grad()
+    def first_weights(self, manifest: Manifest) -> bytes:
+        """Of the heads, a field keeps the rows that it had in the model to start from."""
+        weights = self.start.weights
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(0)
+            network = Network(manifest, {k: v for k, v in weights.items() if not k.startswith(("scores.", "choices."))})
+        if self._base:
+            for layer, names in (("scores", _score_names), ("choices", _choice_names)):
+                old = {name: row for row, name in enumerate(names(self._base))}
+                for row, name in enumerate(names(manifest)):
+                    for kind in ("weight", "bias") if name in old and (self._base.fields or self._base.links) else ():
+                        network.get_parameter(f"{layer}.{kind}")[row] = weights[f"{layer}.{kind}"][old[name]]
+        return network.dump()
+
+    @cached_property
+    def _vision(self) -> Vision | None:
+        return Vision.of(self.start.weights).to(DEVICE) if self.start.shape.picture else None
+
+
+def default_steps(documents: int, passes: int) -> int:
+    """A number of passes over the data, within bounds that serve ten documents and a hundred thousand."""
+    one_pass = documents / BATCH_DOCUMENTS
+    return round(max(400, min(passes * one_pass, 1800), 2 * one_pass))
+
+
+def _teach_pairs(sheet: Sheet, pairs: Sequence[tuple[Place, Place]]) -> None:
+    numbers: dict[Entity, int] = {}
+
+    def number(place: Place, role: int) -> int:
+        first, end, _ = sheet.cover.spans[place.span].tolist()
+        return numbers.setdefault(Entity(first, end, role), len(numbers))
+
+    sheet.links = [(number(key, KEY), number(value, VALUE)) for key, value in pairs]
+    sheet.entities = list(numbers)
+
+
+def _score_names(manifest: Manifest) -> list[str]:
+    columns, paths = Columns.of(manifest), [field.path for field in manifest.schema_fields]
+    names = np.full(columns.width, "begins", object)
+    names[columns.starts], names[columns.ends] = ([f"{side} of {path}" for path in paths] for side in ("start", "end"))
+    names[columns.tags] = [*(f"tag of {path}" for path in paths), "no tag"]
+    names[columns.roles] = ["no role", *(f"role of {role}" for role in manifest.shape.roles)]
+    return list(names)
+
+
+def _choice_names(manifest: Manifest) -> list[str]:
+    return [value for _, value in manifest.choices]

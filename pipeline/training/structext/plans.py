@@ -1,0 +1,119 @@
+"""How a StrucTexT is trained: on labels and perhaps a teacher's answers, or on no labels at all."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from pipeline.models.folder import ENCODER, LINKER, TOKENIZER, WEIGHTS
+from pipeline.models.manifest import Manifest
+from pipeline.models.structext.batching import inputs_of, run
+from pipeline.models.structext.examples import Sheet
+from pipeline.models.structext.export import export
+from pipeline.models.structext.losses import label_loss, teacher_losses
+from pipeline.models.structext.network import Network
+from pipeline.models.structext.pretraining import CHOSEN_SEGMENTS, Pretraining
+from pipeline.models.tcpn.examples import Example
+
+BATCH_DOCUMENTS = 2
+RATE = 2e-4
+_HASTE = {"transformer.relate": 15, ".bias.weight": 40, "linker": 15, "transformer.": 1}
+"""Multiples of the rate, by a part of the name. What no public encoder gave has further to go; the heads take 5."""
+_FIRST_LAMBDA, _LAST_LAMBDA = 0.9, 0.3
+
+
+class Adam:
+    def __init__(self, network: nn.Module) -> None:
+        groups: list[dict[str, Any]] = [
+            {
+                "params": [parameter],
+                "haste": next((haste for part, haste in _HASTE.items() if part in name), 5),
+                "weight_decay": 0.05 * (parameter.ndim > 1),
+            }
+            for name, parameter in network.named_parameters()
+            if parameter.requires_grad
+        ]
+        self._adam = torch.optim.AdamW(groups, betas=(0.9, 0.98), fused=True)
+        for (parameter,) in (group["params"] for group in groups):
+            moments = {name: torch.zeros_like(parameter) for name in ("exp_avg", "exp_avg_sq")}
+            self._adam.state[parameter] = {"step": parameter.new_zeros(()), **moments}
+
+    def step(self, rate: float) -> None:
+        for group in self._adam.param_groups:
+            group["lr"] = rate * group["haste"]
+        self._adam.step()
+
+    def tensors(self) -> Iterator[Tensor]:
+        return (tensor for state in self._adam.state.values() for tensor in state.values())
+
+
+@dataclass(frozen=True)
+class _Plan:
+    manifest: Manifest
+    weights: bytes
+    """To start from."""
+    tokenizer: bytes
+    mask_token: int
+    steps: int
+    rate: float = RATE
+
+    def optimiser(self, network: nn.Module) -> Adam:
+        return Adam(network)
+
+    def batches(self, examples: Sequence[Any], workers: int) -> Iterator[list[Any]]:
+        random = np.random.default_rng(0)
+        count = max(len(examples) // max(BATCH_DOCUMENTS, workers), 1)
+        while True:
+            yield from (
+                [examples[i] for i in part] for part in np.array_split(random.permutation(len(examples)), count)
+            )
+
+    def files(self, weights: bytes) -> dict[str, bytes]:
+        shape = self.manifest.shape
+        encoder, linker = export(Network.restore(self.manifest, weights), shape.picture, shape.int8)
+        return {ENCODER: encoder, LINKER: linker, TOKENIZER: self.tokenizer, WEIGHTS: weights}
+
+
+@dataclass(frozen=True)
+class LabelPlan(_Plan):
+    def network(self) -> Network:
+        return Network.restore(self.manifest, self.weights)
+
+    def loss(
+        self, network: Network, share: Sequence[Example[Sheet]], random: np.random.Generator, done: float
+    ) -> Tensor:
+        """With a teacher: λ soft + (1 - λ) hard + mutual + features, and λ falls as training goes on."""
+        total = network.scores.weight.new_zeros(())
+        softness = _FIRST_LAMBDA + (_LAST_LAMBDA - _FIRST_LAMBDA) * done
+        for example in share:
+            outputs = [run(network, sheet, (self.mask_token, random)) for sheet in example.tiles]
+            hard = label_loss(network, self.manifest, example, outputs)
+            for sheet, output in zip(example.tiles, outputs, strict=True):
+                if sheet.teacher is not None:
+                    soft, terms = teacher_losses(self.manifest, sheet, output)
+                    total = total + softness * soft + terms
+            total = total + hard * (1 if example.tiles[0].teacher is None else 1 - softness)
+        return total / len(share)
+
+
+@dataclass(frozen=True)
+class PretrainingPlan(_Plan):
+    vocabulary: tuple[int, ...] = ()
+    masked_segments: float = CHOSEN_SEGMENTS
+
+    def network(self) -> Pretraining:
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(0)  # Every worker makes the same heads.
+            network = Network.restore(self.manifest, self.weights)
+            return Pretraining(network, list(self.vocabulary), self.mask_token, self.masked_segments)
+
+    def loss(self, network: Pretraining, share: Sequence[Sheet], random: np.random.Generator, done: float) -> Tensor:
+        losses = []
+        for sheet in share:
+            chosen = random.integers(len(sheet.pooled))
+            inputs = inputs_of(sheet.cover.windows[chosen], sheet.pooled[chosen], network.word_bias.device)
+            losses += network(inputs, random).values()
+        return torch.stack(losses).sum() / len(share)

@@ -1,0 +1,110 @@
+"""Learning from documents that have no labels, as Python calls it: pre-training, and distillation."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+
+from pipeline.batch.reading import read_texts
+from pipeline.errors import TcpnError
+from pipeline.fields.labels import Label
+from pipeline.fields.schema import DateOrder
+from pipeline.models.folder import Model, load_model, save_model
+from pipeline.models.manifest import Architecture
+from pipeline.models.structext.presets import Preset
+from pipeline.serving.extractor import Extractor
+from pipeline.serving.proposers import require_trained
+from pipeline.training.api import BUNDLED, Training, open_out, settings_for
+from pipeline.training.corpus import Labelled, join
+from pipeline.training.sources import LabelledSource
+from pipeline.training.structext.maker import StructextMaker
+from pipeline.training.structext.pretraining import pretrain_model
+from pipeline.training.structext.student import StudentMaker
+from pipeline.training.teaching import teachers_label
+from pipeline.training.trainer import Progress, Settings, train_model
+
+
+def pretrain(
+    source: str,
+    out: str,
+    *,
+    text: str | None = None,
+    preset: Preset | str | None = None,
+    text_encoder: str | None = None,
+    image_encoder: str | None = None,
+    steps: int | None = None,
+    workers: int = 1,
+    progress: Progress = lambda stage, done, total: None,
+) -> tuple[Model, list[str]]:
+    """Returns the model, and a sentence for each unreadable document. The arguments are those of `tcpn pretrain`."""
+    store = open_out(out)
+    maker = settings_for(Architecture.STRUCTEXT, BUNDLED, preset, text_encoder, image_encoder).making
+    assert isinstance(maker, StructextMaker)
+    reading = partial(progress, "Reading documents")
+    texts, unread = read_texts(str(source), None, text and str(text), reading, maker.sees)
+    model = pretrain_model(dict(texts.values()), maker, steps, workers, store, progress)
+    save_model(model, str(out))
+    return model, [f"{name}: {cause}" for name, cause in unread.items()]
+
+
+def distill(
+    source: str,
+    teacher: str,
+    out: str,
+    *,
+    student: Architecture | str = Architecture.STRUCTEXT,
+    labels: str | None = None,
+    text: str | None = None,
+    rename: Mapping[str, str] | None = None,
+    match_on: Sequence[str] = (),
+    date_order: DateOrder | None = None,
+    start_from: str = BUNDLED,
+    int8: bool = False,
+    steps: int | None = None,
+    workers: int = 1,
+    progress: Progress = lambda stage, done, total: None,
+) -> Training:
+    """Trains a smaller model on every document under `source`. The arguments are those of `tcpn distill`."""
+    store, model = open_out(out), load_model(str(teacher))
+    require_trained(model)
+    settings = _student(model, Architecture(student), start_from, int8)
+    origin = LabelledSource(str(source), str(labels), text and str(text), rename or {}, match_on, model.manifest.sees)
+    rows = origin.read_labels() if labels else []
+    texts, unread = read_texts(
+        origin.source, None, origin.text, partial(progress, "Reading documents"), origin.pictures
+    )
+    labelled, unused = origin.join(rows, texts, unread, model.fields, date_order)
+    unused += [f"{name}: {cause}" for name, cause in unread.items() if name not in {row.document for row in rows}]
+    known = {each.sha256 for each in labelled}
+    rest = {each.sha256: each for each in join([Label(name, {}) for name in texts], texts, {})[0]}
+    # A held-out document is never trained on, and with no label of its own it can judge nothing.
+    guessed = [replace(each, guessed=True) for each in rest.values() if not (each.sha256 in known or each.held_out)]
+    if not (labelled or guessed):
+        raise TcpnError(f"No document under {source} is left to train on once the validation share is held out.")
+    if student == Architecture.TCPN:
+        guessed = _labelled_by(model, guessed, date_order, progress)
+    fixed = {field.path for field in model.fields if field.group}
+    settings = replace(settings, steps=steps, workers=workers, date_order=date_order, fixed_modes=fixed)
+    trained = train_model(labelled + guessed, model.fields, settings, store, progress)
+    save_model(trained.model, str(out))
+    return Training(trained.model, [miss for miss in trained.not_found if miss.row], trained.dropped, unused)
+
+
+def _student(teacher: Model, architecture: Architecture, start_from: str, int8: bool) -> Settings:
+    if architecture is Architecture.TCPN:
+        if int8 or not teacher.fields:
+            raise TcpnError("A TCPN student has no INT8 form and learns fields, not pairs: use --student structext.")
+        return settings_for(architecture, start_from, None, None, None)
+    if not teacher.manifest.structext or start_from != BUNDLED:
+        raise TcpnError("A slim StrucTexT starts from its teacher, which must be a StrucTexT: else use --student tcpn.")
+    return Settings(base=teacher, maker=StudentMaker(teacher, int8), keep_fields=True)
+
+
+def _labelled_by(
+    teacher: Model, documents: Sequence[Labelled], date_order: DateOrder | None, progress: Progress
+) -> list[Labelled]:
+    extractor, labelled = Extractor(teacher), []
+    for done, each in enumerate(documents, 1):
+        label = teachers_label(teacher.manifest, extractor.extract(each.text, date_order), each.label.document)
+        labelled += [replace(each, label=label)] if label.fields or label.groups else []
+        progress("Asking the teacher", done, len(documents))
+    return labelled

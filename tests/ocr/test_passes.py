@@ -1,0 +1,95 @@
+import numpy as np
+import onnxruntime
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image, ImageDraw, ImageFont
+
+import pipeline
+from pipeline.errors import TcpnError
+from pipeline.ocr import networks, ribbon
+from pipeline.ocr.reader import Reader
+from pipeline.ocr.recogniser import NAME, Reading
+from pipeline.ocr.second_look import doubtful_stretches, mend
+from pipeline.ocr.settings import READER_VERSIONS, Ocr, OcrSettings
+from pipeline.ocr.slim import SlimRecogniser, decode
+from tests.support.documents import cells, encoded, receipt_image, texts
+
+
+def reading(text, unsure=(), origin="slim"):
+    confidences = np.array([0.3 if i in unsure else 1.0 for i in range(len(text))])
+    return Reading(text, (np.arange(len(text)) + 0.5) / max(len(text), 1), confidences, len(text) / 2, origin)
+
+
+def frames(*rows):
+    scores = np.zeros((len(rows), len(ribbon.ALPHABET)), np.float32)
+    for frame, row in zip(scores, rows, strict=True):
+        frame[[ribbon.ALPHABET.index(character) for character in row]] = list(row.values())
+    return scores
+
+
+def test_clean_print_is_mostly_left_to_the_slim_recogniser(reader):
+    data = encoded(receipt_image())
+    (fast,), (accurate,) = reader.read(data).pages, Reader(OcrSettings(Ocr.ACCURATE)).read(data).pages
+    assert texts(fast) == texts(accurate) == cells()
+    assert sum(line.origin == "slim" for line in fast.lines) >= 5
+    assert {line.origin for line in accurate.lines} == {NAME}
+
+
+def test_a_line_reads_the_same_wherever_it_falls_in_the_ribbon():
+    image = Image.new("L", (300, 34), 255)
+    ImageDraw.Draw(image).text((6, 3), "Invoice 2024-100457", 0, ImageFont.load_default(24))
+    assert {each.text for each in SlimRecogniser()([np.asarray(image)] * 30)} == {"Invoice 2024-100457"}
+
+
+def test_a_character_that_may_have_been_left_out_is_a_doubt_and_one_on_two_frames_is_none():
+    assert decode(frames({"1": 0.6, "": 0.4}, {"1": 0.4, "": 0.6}, {"": 1}, {"5": 1}))[2].min() > 0.99
+    assert decode(frames({"1": 1}, {"": 1}, {"": 0.6, ".": 0.4}, {"": 1}, {"5": 1}))[2].min() < 0.7
+
+
+@given(st.lists(st.sampled_from(["", " ", "a", "b"]), min_size=1, max_size=12))
+def test_decoding_gives_single_inner_spaces_and_a_place_for_each_character(path):
+    classes, middles, confidences = decode(frames(*({each: 1} for each in path)))
+    merged = "".join(each for before, each in zip([None, *path], path, strict=False) if each != before)
+    assert "".join(ribbon.ALPHABET[each] for each in classes) == " ".join(merged.split())
+    assert len(middles) == len(confidences) == len(classes) and (np.diff(middles) > 0).all()
+
+
+@given(st.lists(st.text("ab1\ufffd", min_size=1, max_size=9), max_size=9), st.sets(st.integers(0, 60), max_size=3))
+def test_every_doubt_is_read_again_and_nothing_else_changes(words, unsure):
+    first = reading(" ".join(words), unsure)
+    if (stretches := doubtful_stretches(first)) is not None:
+        again = [
+            (each, reading(first.text[each.first : each.last].upper().replace("\ufffd", "X"), (), NAME))
+            for each in stretches
+        ]
+        mended = mend(first, again)
+        assert mended.text.lower() == first.text.replace("\ufffd", "x")
+        assert all(
+            sure == 1 for sure, character in zip(mended.confidences, mended.text, strict=True) if character != " "
+        )
+        assert mended.centres == pytest.approx(first.centres, abs=1 / len(first.text))
+
+
+def test_accurate_text_serves_a_fast_run_but_not_the_reverse(tmp_path):
+    def run(dest, *modes):
+        for mode in modes:
+            (tmp_path / f"{mode}.png").write_bytes(encoded(receipt_image()))
+            pipeline.extract(tmp_path / f"{mode}.png", tmp_path / dest, ocr=mode)
+        return {file.name.split(".")[1] for file in (tmp_path / dest).glob("text/*/*")}
+
+    assert run("a", "accurate", "fast") == {READER_VERSIONS[Ocr.ACCURATE]}
+    assert run("b", "fast", "accurate") == set(READER_VERSIONS.values())
+
+
+def test_the_gpu_runtime_reads_the_same_on_a_processor(monkeypatch):
+    monkeypatch.setattr(networks, "GPU_PROVIDER", "CPUExecutionProvider")
+    assert texts(Reader(OcrSettings(gpu_share=0.5)).read(encoded(receipt_image())).pages[0]) == cells()
+
+
+def test_a_gpu_that_cannot_be_used_stops_the_run_and_blames_no_document(tmp_path):
+    assert networks.GPU_PROVIDER not in onnxruntime.get_available_providers()
+    (tmp_path / "a.png").write_bytes(encoded(receipt_image()))
+    with pytest.raises(TcpnError, match="onnxruntime-gpu"):
+        pipeline.extract(tmp_path / "a.png", tmp_path / "out", gpu_share=0.25)
+    assert not list(tmp_path.glob("out/failures/**/*.parquet"))
