@@ -33,9 +33,10 @@ def find_ink(image: Grey) -> Ink | None:
     step = max(1, min(int(math.sqrt(image.size / _SURVEY_PIXELS)), min(height, width) // 700))
     small = cv2.resize(image, None, fx=1 / step, fy=1 / step, interpolation=cv2.INTER_AREA)
     strokes = cv2.adaptiveThreshold(small, 255, cv2.ADAPTIVE_THRESH_MEAN_C, cv2.THRESH_BINARY_INV, 25, _CONTRAST)
-    # This algorithm takes half the time of the default one on print.
-    found = cv2.connectedComponentsWithStatsWithAlgorithm(strokes, 8, cv2.CV_32S, cv2.CCL_BBDT)[2]
-    marks = found[1:].astype(np.int64) * step
+    # Outlines take less than half the time of labelling every pixel. Those of holes run the other way round.
+    outlines = cv2.findContours(strokes, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]
+    boxes = [cv2.boundingRect(each) for each in outlines if cv2.contourArea(each, oriented=True) <= 0]
+    marks = np.array(boxes, np.int64).reshape(-1, 4) * step
     sizes = marks[:, 2:4].max(axis=1)
     marks, sizes = marks[sizes >= 4 * step], sizes[sizes >= 4 * step]
     if not len(marks):

@@ -7,7 +7,7 @@ import numpy as np
 from pipeline.documents.arrays import Grey
 from pipeline.ocr.recogniser import Reading, Recogniser
 from pipeline.ocr.ribbon import UNKNOWN
-from pipeline.ocr.second_look import doubtful_stretches, mend
+from pipeline.ocr.second_look import doubtful_stretches, fuse, mend
 from pipeline.ocr.slim import SlimRecogniser
 
 _DOUBTFUL = 0.9
@@ -15,6 +15,8 @@ _DOUBTFUL = 0.9
 _PITCH, _TIGHTEST_PITCH = 0.32, 0.25
 """Distance between characters in line heights: what print is squeezed to, and where characters begin to drop out."""
 _STRONGEST_SQUEEZE = 0.65
+_OTHER_SCRIPT = 0.2
+"""The share of unknown characters from which a page is taken to be in another script."""
 
 
 class OnePass:
@@ -48,10 +50,13 @@ class TwoPasses:
         images: list[Grey] = []
         for line, stretches in zip(lines, doubts, strict=True):
             images += [line] if stretches is None else [stretch.cut(line) for stretch in stretches]
+        first = "".join(reading.text for reading in readings)
+        if first.count(UNKNOWN) < _OTHER_SCRIPT * len(first):
+            pitch = _PITCH  # Doubtful words are the ones that squeezing would hurt.
         answers = iter(self._accurate(images, pitch))
         for i, stretches in enumerate(doubts):
             if stretches is None:
-                readings[i] = next(answers)
+                readings[i] = fuse(readings[i].text, readings[i].confidences, next(answers))
             elif stretches:
                 readings[i] = mend(readings[i], [(stretch, next(answers)) for stretch in stretches])
         unread = [i for i, reading in enumerate(readings) if UNKNOWN in reading.text]

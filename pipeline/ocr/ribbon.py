@@ -25,9 +25,9 @@ GAP = 2
 GREY = 128
 
 
-def fit(line: Grey) -> Grey:
+def fit(line: Grey, stretch: float = 1) -> Grey:
     """A line at the network's scale, a whole number of frames wide, with its contrast stretched."""
-    frames = max(round(line.shape[1] / line.shape[0] * FRAMES_PER_HEIGHT), 1)
+    frames = max(round(line.shape[1] / line.shape[0] * FRAMES_PER_HEIGHT * stretch), 1)
     small = resize(line, frames * FRAME, HEIGHT)
     return np.asarray(cv2.normalize(small, small, 0, 255, cv2.NORM_MINMAX))
 

@@ -2,15 +2,17 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from rapidfuzz.distance import Levenshtein
 
-from pipeline.documents.arrays import Grey
+from pipeline.documents.arrays import Floats, Grey
 from pipeline.ocr.recogniser import Reading
 from pipeline.ocr.ribbon import UNKNOWN
 
-SURE_LETTER, SURE_FIGURE = 0.8, 0.95
+SURE_LETTER, SURE_FIGURE = 0.9, 0.95
 """The least confidence that stands without a second look, in a word of letters and in one with a digit."""
 _FEWEST_CHARACTERS = 4
 """A shorter word is read with a neighbour: alone, nothing tells O from 0."""
@@ -53,6 +55,7 @@ def mend(reading: Reading, answers: Sequence[tuple[Stretch, Reading]]) -> Readin
     text, centres, confidences, origin = reading.text, reading.centres, reading.confidences, reading.origin
     for (first, last, left, right), answer in reversed(answers):
         if answer.text:
+            answer = fuse(reading.text[first:last], reading.confidences[first:last], answer)
             text = text[:first] + answer.text + text[last:]
             centres = np.concatenate([centres[:first], left + answer.centres * (right - left), centres[last:]])
             confidences = np.concatenate([confidences[:first], answer.confidences, confidences[last:]])
@@ -60,10 +63,22 @@ def mend(reading: Reading, answers: Sequence[tuple[Stretch, Reading]]) -> Readin
     return Reading(text, np.maximum.accumulate(centres), confidences, reading.aspect, origin)
 
 
+def fuse(text: str, confidences: Floats, answer: Reading) -> Reading:
+    """Where the two readings have different characters in one place, the surer one stands, with the other's doubt."""
+    characters, fused = list(answer.text), answer.confidences.copy()
+    for edit in Levenshtein.editops(text, answer.text):
+        if edit.tag == "replace" and not {UNKNOWN, " "} & {text[edit.src_pos], characters[edit.dest_pos]}:
+            first, second = confidences[edit.src_pos], fused[edit.dest_pos]
+            if first > second:
+                characters[edit.dest_pos], fused[edit.dest_pos] = text[edit.src_pos], min(first, 1 - second / 2)
+    return replace(answer, text="".join(characters), confidences=fused)
+
+
 def _is_doubtful(reading: Reading, first: int, last: int) -> bool:
+    """The spaces on either side count: a doubt there is about a character that may have been left out."""
     word = reading.text[first:last]
     needed = SURE_FIGURE if any(map(str.isdigit, word)) else SURE_LETTER
-    return UNKNOWN in word or reading.confidences[first:last].min() < needed
+    return UNKNOWN in word or reading.confidences[max(first - 1, 0) : last + 1].min() < needed
 
 
 def _gap(reading: Reading, space: int) -> float:

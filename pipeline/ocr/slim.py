@@ -15,6 +15,8 @@ NAME = "slim"
 GRAPH = Path(__file__).with_name("slim.onnx")
 _WINDOW, _MARGIN = 256, 12
 """In frames. The margin on either side of a window is more than the network sees around a frame."""
+_TIGHT, _ROOMY = 0.34, 0.42
+"""Distances between characters, in line heights."""
 _BLANK, _SPACE = 0, len(ribbon.ALPHABET) - 1
 
 
@@ -23,9 +25,17 @@ class SlimRecogniser:
         self._network = open_network(GRAPH, gpu, (1, 1, ribbon.HEIGHT, _WINDOW * ribbon.FRAME), cached_kernels=100)
 
     def __call__(self, lines: Sequence[Grey]) -> list[Reading]:
+        """Tight print has too few frames for a double letter, so it is read once more, stretched."""
+        readings = self._read(lines, [1.0] * len(lines))
+        tight = {i: min(_ROOMY / reading.pitch, 1.6) for i, reading in enumerate(readings) if reading.pitch < _TIGHT}
+        for i, reading in zip(tight, self._read([lines[i] for i in tight], [*tight.values()]), strict=True):
+            readings[i] = reading
+        return readings
+
+    def _read(self, lines: Sequence[Grey], stretches: Sequence[float]) -> list[Reading]:
         if not lines:
             return []
-        laid, places = ribbon.lay_out([ribbon.fit(line) for line in lines])
+        laid, places = ribbon.lay_out(list(map(ribbon.fit, lines, stretches)))
         scores = self._scores(laid)
         readings = []
         for line, place in zip(lines, places, strict=True):
@@ -60,13 +70,21 @@ def decode(scores: NDArray[np.float32]) -> tuple[list[int], Floats, Floats]:
     kept[printed[-1] + 1 :] = False
     starts, ends, classes = starts[kept], ends[kept], classes[kept]
 
-    frames = np.arange(len(scores))
-    rest = scores.copy()
-    for neighbours in (best[:-2], best[1:-1], best[2:]):
-        rest[frames, neighbours] = 0
-    rest[(best[1:-1] == _BLANK) | (best[1:-1] == _SPACE), _BLANK] = rest[:, _SPACE] = 0
-    middles = (starts + ends - 1) / 2
-    rivals = np.maximum.reduceat(rest.sum(axis=1), np.append(0, (ends[:-1] + starts[1:]) // 2))
+    rivals = np.maximum.reduceat(_rivals(scores, best), np.append(0, (ends[:-1] + starts[1:]) // 2))
     sums = np.concatenate([np.zeros((1, scores.shape[1])), scores.cumsum(axis=0)])
     present = sums[np.minimum(ends + 1, len(scores)), classes] - sums[np.maximum(starts - 1, 0), classes]
-    return classes.tolist(), middles, np.minimum(present, 1 - rivals).clip(0, 1)
+    present[classes == _SPACE] = 1
+    return classes.tolist(), (starts + ends - 1) / 2, np.minimum(present, 1 - rivals).clip(0, 1)
+
+
+def _rivals(scores: NDArray[np.float32], best: NDArray[np.int64]) -> NDArray[np.float32]:
+    """Each frame's chance of a class that would change the characters. `best` has a blank added at either end."""
+    before, own, after = best[:-2], best[1:-1], best[2:]
+    frames, rest = np.arange(len(scores)), scores.copy()
+    # Between two of a kind, a frame decides whether they are one character or two.
+    deciding = (before == after) & (before != _BLANK) & (before != _SPACE)
+    rest[frames, own] = rest[:, _SPACE] = 0
+    for harmless in (before, after, np.full_like(own, _BLANK)):
+        rest[frames[~deciding], harmless[~deciding]] = 0
+    chances: NDArray[np.float32] = rest.sum(axis=1)
+    return chances

@@ -10,7 +10,7 @@ from pipeline.errors import TcpnError
 from pipeline.ocr import networks, ribbon
 from pipeline.ocr.reader import Reader
 from pipeline.ocr.recogniser import NAME, Reading
-from pipeline.ocr.second_look import doubtful_stretches, mend
+from pipeline.ocr.second_look import doubtful_stretches, fuse, mend
 from pipeline.ocr.settings import READER_VERSIONS, Ocr, OcrSettings
 from pipeline.ocr.slim import SlimRecogniser, decode
 from tests.support.documents import cells, encoded, receipt_image, texts
@@ -60,15 +60,23 @@ def test_every_doubt_is_read_again_and_nothing_else_changes(words, unsure):
     first = reading(" ".join(words), unsure)
     if (stretches := doubtful_stretches(first)) is not None:
         again = [
-            (each, reading(first.text[each.first : each.last].upper().replace("\ufffd", "X"), (), NAME))
+            (each, reading(first.text[each.first : each.last].replace("\ufffd", "X"), (), NAME))
             for each in stretches
         ]
         mended = mend(first, again)
-        assert mended.text.lower() == first.text.replace("\ufffd", "x")
+        assert mended.text == first.text.replace("\ufffd", "X")
         assert all(
             sure == 1 for sure, character in zip(mended.confidences, mended.text, strict=True) if character != " "
         )
         assert mended.centres == pytest.approx(first.centres, abs=1 / len(first.text))
+
+
+def test_where_the_recognisers_differ_the_surer_one_stands_but_never_an_unknown():
+    slim = reading("BHD M\ufffdller 8", unsure={11})
+    accurate = reading("BHÒ Müller 3", unsure={2, 5}, origin=NAME)
+    fused = fuse(slim.text, slim.confidences, accurate)
+    assert fused.text == "BHD Müller 3"
+    assert fused.confidences[2] < 0.9
 
 
 def test_accurate_text_serves_a_fast_run_but_not_the_reverse(tmp_path):

@@ -125,8 +125,8 @@ def test_pre_training_learns_all_four_tasks_and_gives_no_model_to_extract_with(e
 
 def test_a_slim_student_learns_from_its_teacher_without_labels(structext):
     unlabelled = [replace(form(seed), label=Label("", {})) for seed in range(100, 160)]
-    student = trained(StudentMaker(structext, int8=True), unlabelled, 300)
-    assert (student.manifest.shape.layers, student.manifest.shape.picture) == (1, 32)
+    student = trained(StudentMaker(structext, int8=True), unlabelled, 150)
+    assert (student.manifest.shape.layers, student.manifest.shape.picture) == (2, 32)
     assert b"MatMulInteger" in student.files["encoder.onnx"]
     assert min(scores(student).values()) > 0.8
 

@@ -9,7 +9,7 @@ from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
 
 from pipeline.models.structext.presets import Encoders
 
-WIDTH, LAYERS = 48, 2
+WIDTH, LAYERS = 48, 3
 WORDS = ["parcel", "route", "shipped", "postage", "insurance", "freight"]
 
 
