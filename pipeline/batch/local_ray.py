@@ -48,6 +48,11 @@ def ray_session(address: str | None = None) -> Iterator[None]:
         yield
 
 
+def is_private() -> bool:
+    """Whether the Ray in use is one that `ray_session` started."""
+    return os.environ.get("RAY_AUTH_TOKEN") == _token()
+
+
 def usable_cores() -> int:
     """What this process may use, under both a container's quota and an affinity mask."""
     from ray._private.utils import get_num_cpus

@@ -4,15 +4,17 @@ import logging
 import os
 import pickle
 import random
+import time
 import warnings
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import closing
-from importlib import import_module
+from contextlib import closing, nullcontext
+from itertools import chain
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 import pyarrow as pa
 
-from pipeline.batch.local_ray import first_line, ray_session
+from pipeline.batch.lean_data import lean_data
+from pipeline.batch.local_ray import first_line, is_private, ray_session
 from pipeline.errors import TcpnError
 from pipeline.storage.store import Entry
 
@@ -23,6 +25,7 @@ _BLOCKS_PER_ACTOR = 6
 _MOST_ACTORS = 2000
 _DOCUMENTS_PER_EXTRA_ACTOR = 50
 _RESTARTS = 2
+_SECONDS_PER_PARCEL = 1.0
 _SECONDS_TO_START = 180.0
 
 
@@ -48,8 +51,10 @@ def run_step(
                 yield step(entry)
     elif entries:
         with ray_session(address):
-            _check_workers()
-            yield from _run_in_rounds(make_step, entries, _Needs(gpu_share, may_grow=address is not None))
+            if not is_private():
+                _check_workers()
+            with lean_data() if is_private() else nullcontext():
+                yield from _run_in_rounds(make_step, entries, _Needs(gpu_share, may_grow=address is not None))
 
 
 def block_sizes(documents: int, actors: int) -> Iterator[int]:
@@ -68,6 +73,8 @@ class _Actor:
         self._step: Step[Any] | None = None
 
     def __call__(self, block: pa.Table) -> Iterator[pa.Table]:
+        """Outputs leave about once a second: each parcel costs Ray as much time as a document with stored text."""
+        ready, sent = [], time.monotonic()
         for item in block["item"].to_pylist():
             entry = pickle.loads(item)
             try:
@@ -75,7 +82,12 @@ class _Actor:
                 output = self._step(entry)
             except TcpnError as error:
                 output = TcpnError(str(error))  # Sent as a value, because Ray would bury the message in a traceback.
-            yield _block([(entry.key, output)])
+            ready.append((entry.key, output))
+            if isinstance(output, TcpnError) or time.monotonic() - sent > _SECONDS_PER_PARCEL:
+                yield _block([ready])
+                ready, sent = [], time.monotonic()
+        if ready:
+            yield _block([ready])
 
 
 def _block(items: Sequence[object]) -> pa.Table:
@@ -83,22 +95,20 @@ def _block(items: Sequence[object]) -> pa.Table:
 
 
 def _check_workers() -> None:
-    """Ray waits without end for workers that die before they can say so."""
+    """Ray waits without end for workers that die before they can say so. A shared cluster may have no core free."""
     import ray
     from ray.exceptions import RayError
 
     probe = ray.remote(num_cpus=0, max_retries=_RESTARTS)(lambda: os.getpid())
-    answer = probe.remote()
-    import_module("ray.data")  # Takes a second, as the probe's worker does.
     try:
-        ray.get(answer, timeout=_SECONDS_TO_START)
+        ray.get(probe.remote(), timeout=_SECONDS_TO_START)
     except RayError as error:
         raise TcpnError(f"Ray's workers do not start: {first_line(error)}") from error
 
 
 def _run_in_rounds(make_step: Callable[[], Step[Output]], entries: Sequence[Entry], needs: _Needs) -> Iterator[Output]:
     """Ray restarts an actor a few times. Then a new pool takes the rest, provided that the last got anything done."""
-    from ray.exceptions import RayError, RayTaskError
+    from ray.exceptions import GetTimeoutError, RayError, RayTaskError
 
     left = {entry.key: entry for entry in entries}
     while left:
@@ -108,6 +118,8 @@ def _run_in_rounds(make_step: Callable[[], Step[Output]], entries: Sequence[Entr
                     yield output
         except RayTaskError as error:
             raise TcpnError(f"The Ray job stopped: {first_line(error.cause)}") from error
+        except GetTimeoutError as error:
+            raise TcpnError(f"Ray's workers do not start within {_SECONDS_TO_START:.0f} s.") from error
         except RayError as error:
             cause = first_line(error)
         else:
@@ -159,8 +171,7 @@ def _run_in_actors(
             max_task_retries=_RESTARTS,
         )
     for block in dataset.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):
-        for item in block["item"].to_pylist():
-            key, output = pickle.loads(item)
+        for key, output in chain.from_iterable(map(pickle.loads, block["item"].to_pylist())):
             if isinstance(output, TcpnError):
                 raise output
             yield key, output
@@ -168,6 +179,8 @@ def _run_in_actors(
 
 def _configure(context: Any) -> None:
     context.enable_progress_bars = False
+    if is_private():  # Its cores are all free, so its actors can show that workers start, with no probe before them.
+        context.wait_for_min_actors_s = _SECONDS_TO_START
     context.print_on_execution_start = False
-    context.target_max_block_size = 1  # Each document's output leaves its actor at once.
+    context.target_max_block_size = 1  # Each parcel leaves its actor at once.
     context.execution_no_progress_timeout_s = 6 * 3600  # One long PDF may take hours; readers have their own deadline.

@@ -16,7 +16,7 @@ _PITCH, _TIGHTEST_PITCH = 0.32, 0.25
 """Distance between characters in line heights: what print is squeezed to, and where characters begin to drop out."""
 _STRONGEST_SQUEEZE = 0.65
 _OTHER_SCRIPT = 0.2
-"""The share of unknown characters from which a page is taken to be in another script."""
+"""The share of unknown characters from which a page is taken to be in another script, and read in one pass."""
 
 
 class OnePass:
@@ -45,22 +45,23 @@ class TwoPasses:
         self._slim, self._accurate = SlimRecogniser(gpu), OnePass(gpu)
 
     def __call__(self, lines: Sequence[Grey], pitch: float = _PITCH) -> list[Reading]:
+        """Doubtful words are read at their natural width: they are the ones that squeezing would hurt."""
         readings = self._slim(lines)
+        first = "".join(reading.text for reading in readings)
+        if first.count(UNKNOWN) > _OTHER_SCRIPT * len(first):
+            return self._accurate(lines, pitch)
         doubts = [doubtful_stretches(reading) for reading in readings]
         images: list[Grey] = []
         for line, stretches in zip(lines, doubts, strict=True):
             images += [line] if stretches is None else [stretch.cut(line) for stretch in stretches]
-        first = "".join(reading.text for reading in readings)
-        if first.count(UNKNOWN) < _OTHER_SCRIPT * len(first):
-            pitch = _PITCH  # Doubtful words are the ones that squeezing would hurt.
-        answers = iter(self._accurate(images, pitch))
+        answers = iter(self._accurate(images))
         for i, stretches in enumerate(doubts):
             if stretches is None:
                 readings[i] = fuse(readings[i].text, readings[i].confidences, next(answers))
             elif stretches:
                 readings[i] = mend(readings[i], [(stretch, next(answers)) for stretch in stretches])
         unread = [i for i, reading in enumerate(readings) if UNKNOWN in reading.text]
-        for i, reading in zip(unread, self._accurate([lines[i] for i in unread], pitch), strict=True):
+        for i, reading in zip(unread, self._accurate([lines[i] for i in unread]), strict=True):
             readings[i] = reading
         return readings
 

@@ -19,6 +19,8 @@ _FEWEST_CHARACTERS = 4
 _BRIDGED = 4
 """Characters between two doubtful words that cost less to read along than another call does."""
 _MOSTLY = 0.7
+_RULE = re.compile(r"[-=*_.~#]+")
+"""Typed as a line across the page. How many characters it has is always in doubt, and never matters."""
 
 
 class Stretch(NamedTuple):
@@ -78,6 +80,8 @@ def _is_doubtful(reading: Reading, first: int, last: int) -> bool:
     """The spaces on either side count: a doubt there is about a character that may have been left out."""
     word = reading.text[first:last]
     needed = SURE_FIGURE if any(map(str.isdigit, word)) else SURE_LETTER
+    if len(word) > _FEWEST_CHARACTERS and _RULE.fullmatch(word):
+        return False
     return UNKNOWN in word or reading.confidences[max(first - 1, 0) : last + 1].min() < needed
 
 
