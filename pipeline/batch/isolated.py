@@ -20,7 +20,7 @@ from pipeline.storage.texts import StoredText
 
 _SECONDS_TO_START = 300.0
 _ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-_KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(16 << 20), "MALLOC_TRIM_THRESHOLD_": str(64 << 20)}
+_KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(4 << 20), "MALLOC_TRIM_THRESHOLD_": str(16 << 20)}
 """Or glibc hands each page's arrays back to the system, and the next page has to fault them in again."""
 _UNEXPLAINED = ("crashed", "timeout", "reader_error")
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pipeline.documents.arrays import Grey
+from pipeline.ocr.detector_head import flatten_head
 from pipeline.ocr.geometry import resize, shift, turn, warp
 from pipeline.ocr.ink import find_ink
 from pipeline.ocr.networks import open_network, published
@@ -43,7 +44,9 @@ class Region:
 
 class Detector:
     def __init__(self, gpu: bool = False) -> None:
-        self._network = open_network(published("PP-OCRv6_det_small"), gpu, (-1, 3, -1, -1), cached_kernels=150)
+        self._network = open_network(
+            published("PP-OCRv6_det_small"), gpu, (-1, 3, -1, -1), cached_kernels=0, rewrite=flatten_head
+        )
 
     def __call__(self, image: Grey) -> list[Region]:
         """Look only where there is ink, at the smallest size that its print survives."""

@@ -1,9 +1,10 @@
 """Runs the OCR networks: on OpenVINO, in bfloat16 where the processor has it, or on a GPU through ONNX Runtime."""
 
 import os
+from collections.abc import Callable
 from importlib.metadata import distribution
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,14 +14,18 @@ from pipeline.errors import TcpnError
 os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"  # Read on import.
 
 GPU_PROVIDER = "CUDAExecutionProvider"
+_ALPHABET = "character"
+
+Rewrite = Callable[[Any], None]
+"""Changes an OpenVINO model before it is compiled."""
 
 
 class Network(Protocol):
+    alphabet: str
+    """A character on each line, if the graph's metadata lists any."""
+
     def __call__(self, images: NDArray[np.uint8]) -> NDArray[np.float32]:
         """The outputs for N x H x W grey images. The next call may overwrite them."""
-
-    def note(self, name: str) -> str:
-        """An entry of the graph's metadata."""
 
 
 def published(name: str) -> Path:
@@ -28,23 +33,28 @@ def published(name: str) -> Path:
     return Path(str(distribution("rapidocr").locate_file(f"rapidocr/models/{name}.onnx")))
 
 
-def open_network(file: Path, gpu: bool, shape: tuple[int, int, int, int], cached_kernels: int) -> Network:
+def open_network(
+    file: Path, gpu: bool, shape: tuple[int, int, int, int], cached_kernels: int, rewrite: Rewrite = lambda model: None
+) -> Network:
     """`shape` is N, channels, H and W, with -1 where it varies.
 
     On a processor each new input size compiles kernels; `cached_kernels` bounds the memory that they keep.
     """
-    return _OnGpu(file, shape[1]) if gpu else _OnProcessor(file, shape, cached_kernels)
+    return _OnGpu(file, shape[1]) if gpu else _OnProcessor(file, shape, cached_kernels, rewrite)
 
 
 class _OnProcessor:
     """On one thread: the pipeline runs a process per core."""
 
-    def __init__(self, file: Path, shape: tuple[int, int, int, int], cached_kernels: int) -> None:
+    def __init__(self, file: Path, shape: tuple[int, int, int, int], cached_kernels: int, rewrite: Rewrite) -> None:
         import openvino
 
         core = openvino.Core()
-        self._model, self._channels = core.read_model(str(file)), shape[1]
-        self._model.reshape(list(shape))
+        model, self._channels = core.read_model(str(file)), shape[1]
+        model.reshape(list(shape))
+        rewrite(model)
+        has_alphabet = model.has_rt_info(["framework", _ALPHABET])
+        self.alphabet = str(model.get_rt_info(["framework", _ALPHABET]).astype(str)) if has_alphabet else ""
         has_bfloat16 = "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
         settings = {
             "INFERENCE_NUM_THREADS": 1,
@@ -53,15 +63,12 @@ class _OnProcessor:
             "CPU_RUNTIME_CACHE_CAPACITY": cached_kernels,
             "CPU_DENORMALS_OPTIMIZATION": True,
         }
-        self._request = core.compile_model(self._model, "CPU", settings).create_infer_request()
+        self._request = core.compile_model(model, "CPU", settings).create_infer_request()
 
     def __call__(self, images: NDArray[np.uint8]) -> NDArray[np.float32]:
         batch = _scaled(images, self._channels)
         output: NDArray[np.float32] = self._request.infer(batch, share_inputs=True, share_outputs=True)[0]
         return output
-
-    def note(self, name: str) -> str:
-        return str(self._model.get_rt_info(["framework", name]).astype(str))
 
 
 class _OnGpu:
@@ -76,13 +83,11 @@ class _OnGpu:
         if GPU_PROVIDER not in self._session.get_providers():
             raise TcpnError("ONNX Runtime cannot use the GPU: check that its CUDA and cuDNN libraries are installed.")
         self._input, self._channels = self._session.get_inputs()[0].name, channels
+        self.alphabet = str(self._session.get_modelmeta().custom_metadata_map.get(_ALPHABET, ""))
 
     def __call__(self, images: NDArray[np.uint8]) -> NDArray[np.float32]:
         output: NDArray[np.float32] = self._session.run(None, {self._input: _scaled(images, self._channels)})[0]
         return output
-
-    def note(self, name: str) -> str:
-        return str(self._session.get_modelmeta().custom_metadata_map[name])
 
 
 def _scaled(images: NDArray[np.uint8], channels: int) -> NDArray[np.float32]:

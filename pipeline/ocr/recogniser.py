@@ -45,7 +45,7 @@ class Recogniser:
 
     def __init__(self, gpu: bool = False) -> None:
         self._network = open_network(published(NAME), gpu, (-1, 3, _HEIGHT, -1), cached_kernels=5000)
-        self.alphabet = ["", *self._network.note("character").rstrip("\n").split("\n"), " "]
+        self.alphabet = ["", *self._network.alphabet.rstrip("\n").split("\n"), " "]
 
     def __call__(self, lines: Sequence[Grey], squeeze: float = 1.0) -> list[Reading]:
         """Cost grows with width, so wide print is read at `squeeze` times its natural width."""

@@ -8,6 +8,7 @@ from PIL import Image, ImageDraw, ImageFont
 import pipeline
 from pipeline.errors import TcpnError
 from pipeline.ocr import networks, ribbon
+from pipeline.ocr.detector_head import flatten_head
 from pipeline.ocr.reader import Reader
 from pipeline.ocr.recogniser import NAME, Reading
 from pipeline.ocr.second_look import doubtful_stretches, fuse, mend
@@ -60,8 +61,7 @@ def test_every_doubt_is_read_again_and_nothing_else_changes(words, unsure):
     first = reading(" ".join(words), unsure)
     if (stretches := doubtful_stretches(first)) is not None:
         again = [
-            (each, reading(first.text[each.first : each.last].replace("\ufffd", "X"), (), NAME))
-            for each in stretches
+            (each, reading(first.text[each.first : each.last].replace("\ufffd", "X"), (), NAME)) for each in stretches
         ]
         mended = mend(first, again)
         assert mended.text == first.text.replace("\ufffd", "X")
@@ -88,6 +88,15 @@ def test_accurate_text_serves_a_fast_run_but_not_the_reverse(tmp_path):
 
     assert run("a", "accurate", "fast") == {READER_VERSIONS[Ocr.ACCURATE]}
     assert run("b", "fast", "accurate") == set(READER_VERSIONS.values())
+
+
+def test_the_rewritten_detector_marks_the_same_pixels():
+    page, file = np.asarray(receipt_image().resize((448, 256)))[None], networks.published("PP-OCRv6_det_small")
+    published, rewritten = (
+        networks.open_network(file, False, (1, 3, -1, -1), 0, *how)(page) for how in ([], [flatten_head])
+    )
+    assert (published > 0.5).sum() > 1000
+    assert rewritten == pytest.approx(published, abs=0.05)
 
 
 def test_the_gpu_runtime_reads_the_same_on_a_processor(monkeypatch):
