@@ -44,10 +44,10 @@ def main(data: Path, names: list[str], work: Path = Path("work"), modes: bool = 
             for title, known in (("known vendors", True), ("new vendors", False)):
                 share = [label for label in labels if (_vendor(chosen, label) in seen) == known]
                 show(f"  {title}", score(extractions, share, fields, chosen.date_order))
-        _show_cleared(chosen, extractions, labels, fields)
+        show_cleared(chosen, extractions, labels, fields)
         model, documents = load_model(location), bench.documents(chosen, chosen.test)
         if "total" in report.fields:
-            _show_erased(chosen, model, documents)
+            show_erased(chosen, model, documents)
         if modes:
             _show_modes(chosen, model, documents)
 
@@ -56,7 +56,7 @@ def _vendor(chosen: Set, label: Label) -> str:
     return text_key(label.fields.get(chosen.vendor) or "")
 
 
-def _show_cleared(chosen: Set, extractions: dict[str, Extraction], labels: list[Label], fields: list[Field]) -> None:
+def show_cleared(chosen: Set, extractions: dict[str, Extraction], labels: list[Label], fields: list[Field]) -> None:
     reader = LabelReader(labels, fields, chosen.date_order)
     cleared = [label for label in labels if not extractions[label.document].review_reasons]
     right = [
@@ -68,7 +68,7 @@ def _show_cleared(chosen: Set, extractions: dict[str, Extraction], labels: list[
     print(f"  not flagged: {len(cleared)} of {len(labels)} rows; {sum(right)} of {len(right)} dates and amounts right")
 
 
-def _show_erased(chosen: Set, model: Model, documents: list[Labelled]) -> None:
+def show_erased(chosen: Set, model: Model, documents: list[Labelled]) -> None:
     """Every place that shows the total is taken out of the text."""
     extractor, reader = Extractor(model), LabelReader([each.label for each in documents], model.fields)
     empty = flagged = tried = 0

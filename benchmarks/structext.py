@@ -7,11 +7,17 @@ from pathlib import Path
 import typer
 
 from benchmarks import funsd
+from benchmarks.accuracy import show_cleared, show_erased
 from benchmarks.sets import SETS, Bench, Part, show
+from pipeline.fields.labels import Label
+from pipeline.fields.schema import FieldType
 from pipeline.fields.scoring import score
-from pipeline.models.folder import Model, load_model, save_model
+from pipeline.fields.targets import LabelReader
+from pipeline.models.folder import WEIGHTS, Model, load_model, save_model
 from pipeline.models.structext.presets import NO_IMAGE, Preset, choose_encoders
+from pipeline.models.tcpn.examples import LabelledPages
 from pipeline.serving.extractor import Extractor
+from pipeline.training.corpus import Labelled
 from pipeline.training.loop import fit
 from pipeline.training.structext.maker import StructextMaker
 from pipeline.training.structext.pretraining import pretraining_plan
@@ -88,7 +94,7 @@ def _form_maker(run: str, training: list[funsd.Form], steps: int | None) -> Stru
 def _in_int8(model: Model) -> Model:
     manifest, maker = model.manifest.model_copy(deep=True), StructextMaker(model)
     manifest.shape.int8 = True
-    return Model.build(manifest, maker.plan(manifest, [], 1).files(model.files["weights.safetensors"]))
+    return Model.build(manifest, maker.plan(manifest, [], 1).files(model.files[WEIGHTS]))
 
 
 def _score(bench: Bench, name: str, location: str) -> None:
@@ -97,7 +103,27 @@ def _score(bench: Bench, name: str, location: str) -> None:
     started = time.process_time()
     found = {each.label.document: extractor.extract(each.text, chosen.date_order) for each in documents}
     title = f"{Path(location).name}, {1000 * (time.process_time() - started) / len(documents):.0f} ms a document"
-    show(title, score(found, [each.label for each in documents], model.fields, chosen.date_order))
+    labels = [each.label for each in documents]
+    show(title, score(found, labels, model.fields, chosen.date_order))
+    reader = LabelReader(labels, model.fields)
+    show(
+        "  against the words that each label is aligned with",
+        score(found, [_as_on_the_page(each, model, reader) for each in documents], model.fields),
+    )
+    show_cleared(chosen, found, labels, model.fields)
+    show_erased(chosen, model, documents)
+
+
+def _as_on_the_page(document: Labelled, model: Model, reader: LabelReader) -> Label:
+    """The paper scores which words are labelled, so a slip in the text or in the label does not count against it."""
+    pages = LabelledPages(document.text, document.label, model.manifest, reader)
+    aligned = {model.fields[target.field]: target.places[0] for target in pages.alignment.targets}
+    texts = {
+        field.name: pages.aligner.text(place)
+        for field, place in aligned.items()
+        if field.type is FieldType.TEXT and not field.group
+    }
+    return replace(document.label, fields=document.label.fields | texts)
 
 
 if __name__ == "__main__":

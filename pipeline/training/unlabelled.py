@@ -82,8 +82,7 @@ def distill(
         raise TcpnError(f"No document under {source} is left to train on once the validation share is held out.")
     if student == Architecture.TCPN:
         guessed = _labelled_by(model, guessed, date_order, progress)
-    fixed = {field.path for field in model.fields if field.group}
-    settings = replace(settings, steps=steps, workers=workers, date_order=date_order, fixed_modes=fixed)
+    settings = replace(settings, steps=steps, workers=workers, date_order=date_order)
     trained = train_model(labelled + guessed, model.fields, settings, store, progress)
     save_model(trained.model, str(out))
     return Training(trained.model, [miss for miss in trained.not_found if miss.row], trained.dropped, unused)
