@@ -112,11 +112,11 @@ def _start_steps(out: Path) -> None:
 def _run_steps(file: Path) -> object:
     from hashlib import sha256
 
-    from pipeline.storage.texts import StoredText
+    from benchmarks.stages import read_closely
 
     reader, texts, extractor = steps
     data = file.read_bytes()
-    text = StoredText.encode(reader.read(data), OcrSettings().version)
+    text = read_closely(data, reader, extractor)
     texts.put(sha256(data).hexdigest(), text)
     return extractor.extract(text.decode())
 

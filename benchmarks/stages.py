@@ -10,7 +10,7 @@ from pipeline.documents import images
 from pipeline.models.folder import load_model
 from pipeline.ocr import detector, recogniser, slim
 from pipeline.ocr.reader import Reader
-from pipeline.ocr.settings import OcrSettings
+from pipeline.ocr.settings import DEFAULT_OCR, OcrSettings
 from pipeline.serving.extractor import Extractor
 from pipeline.storage.texts import StoredText
 
@@ -22,8 +22,17 @@ STAGES = {
     "accurate recogniser": (recogniser.Recogniser, "__call__"),
     "packing the text": (StoredText, "encode"),
     "model": (Extractor, "extract"),
+    "finding the values' lines": (Extractor, "value_lines"),
 }
 WARM_UP = 10
+
+
+def read_closely(data: bytes, reader: Reader, extractor: Extractor) -> StoredText:
+    """As the job reads a new document."""
+    stored = StoredText.encode(reader.read(data), DEFAULT_OCR.version)
+    text = stored.decode()
+    places = extractor.value_lines(text)
+    return StoredText.encode(reader.look_closer(data, text, places), stored.reader) if places else stored
 
 
 def show_stages(files: list[Path], model: str | None, ocr: OcrSettings) -> None:
@@ -45,11 +54,11 @@ def show_stages(files: list[Path], model: str | None, ocr: OcrSettings) -> None:
             if number == WARM_UP:
                 seconds.clear()
                 started = time.process_time()
-            extractor.extract(StoredText.encode(reader.read(file.read_bytes()), ocr.version).decode())
+            extractor.extract(read_closely(file.read_bytes(), reader, extractor).decode())
     total = time.process_time() - started
     for stage, spent in [
         *((stage, seconds[stage]) for stage in STAGES),
         ("the rest", total - seconds.total()),
         ("all", total),
     ]:
-        print(f"  {stage:<20}{1000 * spent / (len(files) - WARM_UP):6.1f} ms a document", flush=True)
+        print(f"  {stage:<26}{1000 * spent / (len(files) - WARM_UP):6.1f} ms a document", flush=True)

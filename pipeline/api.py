@@ -13,6 +13,7 @@ from pipeline.fields.schema import DateOrder, Extraction
 from pipeline.models.folder import load_model
 from pipeline.ocr.reader import Reader
 from pipeline.ocr.settings import Ocr, OcrSettings
+from pipeline.ocr.text import DocumentText
 from pipeline.serving.extractor import Extractor
 from pipeline.storage.store import open_parent
 from pipeline.storage.texts import StoredText
@@ -68,13 +69,21 @@ def extract_file(
         refuse_above(MAX_BYTES, entry.size, "bytes")
     data = store.read(key)
     loaded = load_model(None if model is None else os.fspath(model))
+    reader, extractor = _open_reader(settings), Extractor(loaded)
+
+    def as_stored(text: DocumentText) -> DocumentText:
+        return StoredText.encode(text, settings.version).decode()
+
     with _READING:
-        text = _open_reader(settings).read(data)
+        text = reader.read(data)
         if loaded.manifest.sees:
             from pipeline.ocr.pictures import illustrate
 
             text = illustrate(data, text)
-    return Extractor(loaded).extract(StoredText.encode(text, settings.version).decode(), order)
+        text = as_stored(text)
+        if places := extractor.value_lines(text):
+            text = as_stored(reader.look_closer(data, text, places))
+    return extractor.extract(text, order)
 
 
 def _ocr_settings(mode: Ocr | str, gpu_share: float) -> OcrSettings:

@@ -8,6 +8,7 @@ from pipeline.errors import DocumentError, TcpnError
 from pipeline.fields.schema import DateOrder
 from pipeline.models.folder import Model
 from pipeline.ocr.settings import DEFAULT_OCR, OcrSettings
+from pipeline.ocr.text import DocumentText, LinePlaces
 from pipeline.serving.extractor import Extractor
 from pipeline.storage.results import Failure, Result
 from pipeline.storage.store import Entry, Store
@@ -26,7 +27,7 @@ class ExtractStep:
         ocr: OcrSettings = DEFAULT_OCR,
     ) -> None:
         self._source = source
-        self._text_step = TextStep(source, known, TextStore(dest), ocr, model.manifest.sees)
+        self._text_step = TextStep(source, known, TextStore(dest), ocr, model.manifest.sees, self._value_lines)
         self._triton = None
         if triton is not None:
             from pipeline.serving.triton.client import TritonBackend
@@ -60,6 +61,14 @@ class ExtractStep:
             extracted_at=datetime.now(UTC),
             extraction=extraction,
         )
+
+    def _value_lines(self, text: DocumentText) -> LinePlaces:
+        try:
+            return self._extractor.value_lines(text)
+        except TcpnError:
+            raise
+        except Exception:  # The text is stored all the same, and extraction then meets the fault and reports it.
+            return {}
 
     def close(self) -> None:
         self._text_step.close()

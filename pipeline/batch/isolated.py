@@ -16,6 +16,7 @@ from typing import NamedTuple
 from pipeline.errors import DocumentError, TcpnError
 from pipeline.ocr.reader import Reader
 from pipeline.ocr.settings import DEFAULT_OCR, OcrSettings
+from pipeline.ocr.text import LinePlaces
 from pipeline.storage.texts import StoredText
 
 _SECONDS_TO_START = 300.0
@@ -30,6 +31,7 @@ class _Order(NamedTuple):
     seconds_per_page: float
     known: StoredText | None
     pictures: bool
+    again: LinePlaces | None = None
 
 
 class IsolatedReader:
@@ -40,13 +42,15 @@ class IsolatedReader:
         self._settings, self._seconds_per_page = settings, seconds_per_page
         self._child: tuple[subprocess.Popen[bytes], Connection] | None = None
 
-    def read(self, data: bytes, known: StoredText | None = None, pictures: bool = False) -> StoredText:
-        """The text, unless it is `known`, and if asked for a picture of each page.
+    def read(
+        self, data: bytes, known: StoredText | None = None, pictures: bool = False, again: LinePlaces | None = None
+    ) -> StoredText:
+        """The text, unless it is `known`. If asked, with a picture of each page, or with some lines read `again`.
 
         Raises DocumentError, or TcpnError if the reader cannot read anything at all.
         """
         try:
-            return self._read(data, _Order(self._settings, self._seconds_per_page, known, pictures))
+            return self._read(data, _Order(self._settings, self._seconds_per_page, known, pictures, again))
         except DocumentError as error:
             if error.reason in _UNEXPLAINED:
                 self._check_health()
@@ -125,11 +129,13 @@ def _serve(pipe: Connection) -> None:
         signal.setitimer(signal.ITIMER_REAL, seconds + 30)  # Ends an orphan that hangs where no thread can run.
 
     while True:
-        (settings, seconds_per_page, known, pictures), data = pipe.recv(), pipe.recv_bytes()
+        (settings, seconds_per_page, known, pictures, again), data = pipe.recv(), pipe.recv_bytes()
         allow(seconds_per_page)
         try:
             on_page = partial(allow, seconds_per_page)
             text = known.decode() if known else open_reader(settings).read(data, on_page=on_page)
+            if again:
+                text = open_reader(settings).look_closer(data, text, again, on_page)
             if pictures:
                 from pipeline.ocr.pictures import illustrate
 

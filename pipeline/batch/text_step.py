@@ -1,6 +1,7 @@
 """From a listed file to its text. A document's own fault is an outcome; an outage is raised."""
 
 import hashlib
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
@@ -9,6 +10,7 @@ from pipeline.batch.sources import printable
 from pipeline.documents.limits import MAX_BYTES, refuse_above
 from pipeline.errors import DocumentError
 from pipeline.ocr.settings import DEFAULT_OCR, OcrSettings
+from pipeline.ocr.text import DocumentText, LinePlaces
 from pipeline.storage.index import ACCESS_DENIED
 from pipeline.storage.results import Failure
 from pipeline.storage.store import DeniedError, Entry, NotFoundError, Store
@@ -38,12 +40,16 @@ class TextStep:
         kept: TextStore | None = None,
         ocr: OcrSettings = DEFAULT_OCR,
         pictures: bool = False,
+        value_lines: Callable[[DocumentText], LinePlaces] | None = None,
     ) -> None:
-        """Text is taken from `known`, else from `kept`, else read from the pages. It ends up in `kept`."""
+        """Text is taken from `known`, else from `kept`, else read from the pages. It ends up in `kept`.
+
+        Of text that is newly read, the `value_lines` get a closer look.
+        """
         self._source = source
         self._known = known
         self._kept = kept
-        self._pictures = pictures
+        self._pictures, self._value_lines = pictures, value_lines
         self._as_good = ocr.as_good
         self._reader = IsolatedReader(ocr)
 
@@ -75,8 +81,12 @@ class TextStep:
         known = self._known.find(document, sha256) if self._known else None
         stored = self._kept.first(sha256, self._as_good) if self._kept and not known else None
         text = known or stored
-        if text is None or (self._pictures and text.decode().lacks_pictures):
-            text = self._reader.read(data, text, self._pictures)
+        if text is None:
+            text = self._reader.read(data, pictures=self._pictures)
+            if self._value_lines and (places := self._value_lines(text.decode())):
+                text = self._reader.read(data, text, again=places)
+        elif self._pictures and text.decode().lacks_pictures:
+            text = self._reader.read(data, text, pictures=True)
         if self._kept and text is not stored:
             self._kept.put(sha256, text)
         return text

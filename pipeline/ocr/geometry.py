@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from pipeline.documents.arrays import Floats, Grey
-from pipeline.ocr.text import Affine, Box
+from pipeline.ocr.text import Affine, Box, Page
 
 
 def shift(x: float, y: float) -> Floats:
@@ -55,6 +55,15 @@ def warp(image: Grey, matrix: Floats, width: int, height: int) -> Grey:
     """The image moved by `matrix`, with its border continued outwards."""
     on_centres = shift(-0.5, -0.5) @ matrix @ shift(0.5, 0.5)
     return np.asarray(cv2.warpAffine(image, on_centres[:2], (width, height), borderMode=cv2.BORDER_REPLICATE))
+
+
+def cut_upright(image: Grey, page: Page, box: Box, size: tuple[int, int] | None = None) -> Grey:
+    """A box of the page's upright frame out of its `image` as displayed. By default at that image's resolution."""
+    to_image = scale(image.shape[1], image.shape[0]) @ np.reshape([*page.display_transform, 0, 0, 1], (3, 3))
+    across, down, zoom = box[2] - box[0], box[3] - box[1], math.hypot(to_image[0, 0], to_image[1, 0])
+    width, height = size or (max(round(across * zoom), 1), max(round(down * zoom), 1))
+    to_cut = scale(width / across, height / down) @ shift(-box[0], -box[1])
+    return warp(image, to_cut @ np.linalg.inv(to_image), width, height)
 
 
 def resize(image: Grey, width: float, height: float) -> Grey:

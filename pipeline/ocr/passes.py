@@ -39,10 +39,8 @@ class OnePass:
 
 
 class TwoPasses:
-    """What is read again depends on doubt alone, so the stored text serves every later model as well."""
-
-    def __init__(self, gpu: bool) -> None:
-        self._slim, self._accurate = SlimRecogniser(gpu), OnePass(gpu)
+    def __init__(self, accurate: OnePass, gpu: bool) -> None:
+        self._slim, self._accurate = SlimRecogniser(gpu), accurate
 
     def __call__(self, lines: Sequence[Grey], pitch: float = _PITCH) -> list[Reading]:
         """Doubtful words are read at their natural width: they are the ones that squeezing would hurt."""
@@ -66,5 +64,5 @@ class TwoPasses:
         return readings
 
 
-def usual_pitch(readings: Sequence[Reading]) -> float:
-    return float(np.median([reading.pitch for reading in readings] or [_PITCH]))
+def usual_pitch(pitches: list[float]) -> float:
+    return float(np.median(pitches or [_PITCH]))

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from pipeline.documents.arrays import Floats, Grey
 from pipeline.ocr.geometry import resize
 from pipeline.ocr.networks import open_network, published
+from pipeline.ocr.text import Box, Line
 
 NAME = "PP-OCRv6_rec_small"
 _HEIGHT = 48
@@ -38,6 +39,13 @@ class Reading:
     def pitch(self) -> float:
         """The usual distance between characters, in line heights."""
         return float(np.ptp(self.centres)) * self.aspect / (len(self.text) - 1) if len(self.text) > 1 else 1.0
+
+    def placed(self, box: Box) -> Line:
+        """Characters meet halfway between their centres."""
+        centres, half = self.centres, self.pitch / self.aspect / 2
+        edges = np.concatenate([centres[:1] - half, (centres[1:] + centres[:-1]) / 2, centres[-1:] + half]).clip(0, 1)
+        across = box[0] + edges * (box[2] - box[0])
+        return Line(self.text, box, tuple(across.tolist()), tuple(self.confidences.tolist()), self.origin)
 
 
 class Recogniser:

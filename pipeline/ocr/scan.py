@@ -12,7 +12,7 @@ from pipeline.ocr.order import in_reading_order
 from pipeline.ocr.passes import OnePass, TwoPasses, usual_pitch
 from pipeline.ocr.recogniser import Reading
 from pipeline.ocr.settings import Ocr, OcrSettings
-from pipeline.ocr.text import Line, Page
+from pipeline.ocr.text import Box, Page
 
 _ELONGATED = 3.0
 """A region this much longer than thick shows which way its text runs."""
@@ -38,7 +38,8 @@ class Scanner:
     def __init__(self, settings: OcrSettings) -> None:
         gpu = settings.gpu_share > 0
         self._detect = Detector(gpu)
-        self._recognise = TwoPasses(gpu) if settings.mode is Ocr.FAST else OnePass(gpu)
+        self.accurate = OnePass(gpu)
+        self._recognise = TwoPasses(self.accurate, gpu) if settings.mode is Ocr.FAST else self.accurate
 
     def __call__(self, image: Grey) -> Page:
         """An upright page costs one detection, and no line is read only to learn that it is upright."""
@@ -54,7 +55,9 @@ class Scanner:
 
         level, width, height = geometry.upright_frame(view.image.shape[1], view.image.shape[0], view.skew)
         readings = self._read_all(view, sample)
-        lines = [_line(region, reading, level) for region, reading in readings.items() if reading.confidence >= _NOISE]
+        lines = [
+            reading.placed(_box(region, level)) for region, reading in readings.items() if reading.confidence >= _NOISE
+        ]
         if sum(map(_evidence, readings.values())) < _FEWEST_CHARACTERS:
             lines = []
         to_display = geometry.scale(1 / image.shape[1], 1 / image.shape[0]) @ np.linalg.inv(level @ view.from_display)
@@ -85,7 +88,9 @@ class Scanner:
         sideways = [region for region in view.regions if region.height > _ELONGATED * region.width]
         level = [region for region in view.regions if region not in sample and region not in sideways]
         lines = [region.cut(view.image) for region in level]
-        readings = dict(zip(level, self._recognise(lines, usual_pitch([*sample.values()])), strict=True))
+        readings = dict(
+            zip(level, self._recognise(lines, usual_pitch([each.pitch for each in sample.values()])), strict=True)
+        )
         for region in sideways:
             image = region.cut(view.image)
             readings[region] = max(self._recognise([np.rot90(image, k).copy() for k in (1, 3)]), key=_evidence)
@@ -114,11 +119,6 @@ def _skew(regions: list[Region]) -> float:
     return float(np.quantile([region.angle for region in long], 0.5, weights=weights, method="inverted_cdf"))
 
 
-def _line(region: Region, reading: Reading, level: Floats) -> Line:
-    """Characters meet halfway between their centres."""
+def _box(region: Region, level: Floats) -> Box:
     x, y = geometry.apply(level, np.array([region.x, region.y])).tolist()
-    box = x - region.width / 2, y - region.height / 2, x + region.width / 2, y + region.height / 2
-    centres, half = reading.centres, reading.pitch / reading.aspect / 2
-    edges = np.concatenate([centres[:1] - half, (centres[1:] + centres[:-1]) / 2, centres[-1:] + half]).clip(0, 1)
-    confidences = tuple(reading.confidences.tolist())
-    return Line(reading.text, box, tuple((box[0] + edges * region.width).tolist()), confidences, reading.origin)
+    return x - region.width / 2, y - region.height / 2, x + region.width / 2, y + region.height / 2

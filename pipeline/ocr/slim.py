@@ -10,8 +10,8 @@ from pipeline.documents.arrays import Floats, Grey
 from pipeline.ocr import ribbon
 from pipeline.ocr.networks import open_network
 from pipeline.ocr.recogniser import Reading
+from pipeline.ocr.text import SLIM
 
-NAME = "slim"
 GRAPH = Path(__file__).with_name("slim.onnx")
 _WINDOW, _MARGIN = 256, 12
 """In frames. The margin on either side of a window is more than the network sees around a frame."""
@@ -42,7 +42,7 @@ class SlimRecogniser:
             classes, frames, confidences = decode(scores[place])
             text = "".join(ribbon.ALPHABET[index] for index in classes)
             centres = (frames + 0.5) / (place.stop - place.start)
-            readings.append(Reading(text, centres, confidences, line.shape[1] / line.shape[0], NAME))
+            readings.append(Reading(text, centres, confidences, line.shape[1] / line.shape[0], SLIM))
         return readings
 
     def _scores(self, laid: Grey) -> NDArray[np.float32]:

@@ -8,6 +8,11 @@ Box = tuple[float, float, float, float]
 Affine = tuple[float, float, float, float, float, float]
 """a, b, c, d, e, f of x' = a x + b y + c and y' = d x + e y + f."""
 
+LinePlaces = dict[int, list[int]]
+"""Lines' indices by their page's."""
+
+SLIM = "slim"
+
 
 @dataclass(frozen=True, slots=True)
 class Line:
@@ -20,7 +25,12 @@ class Line:
     confidences: tuple[float, ...]
     """One per character, from 0 to 1."""
     origin: str
-    """`given`, `pdf`, or the recogniser's name."""
+    """`given`, `pdf`, or the recogniser's name: `slim`, the accurate one's, or both joined by a plus."""
+
+    @property
+    def is_slim(self) -> bool:
+        """Whether only the slim recogniser has read some of it."""
+        return self.origin.startswith(SLIM)
 
     @classmethod
     def evenly_spaced(cls, text: str, box: Box, origin: str) -> "Line":

@@ -1,3 +1,6 @@
+from pathlib import Path
+
+import matplotlib
 import numpy as np
 import onnxruntime
 import pytest
@@ -14,7 +17,9 @@ from pipeline.ocr.recogniser import NAME, Reading
 from pipeline.ocr.second_look import doubtful_stretches, fuse, mend
 from pipeline.ocr.settings import READER_VERSIONS, Ocr, OcrSettings
 from pipeline.ocr.slim import SlimRecogniser, decode
-from tests.support.documents import cells, encoded, receipt_image, texts
+from pipeline.storage.store import open_store
+from pipeline.storage.texts import TextStore
+from tests.support.documents import RECEIPT, cells, encoded, receipt_image, texts
 
 
 def reading(text, unsure=(), origin="slim"):
@@ -77,6 +82,18 @@ def test_where_the_recognisers_differ_the_surer_one_stands_but_never_an_unknown(
     fused = fuse(slim.text, slim.confidences, accurate)
     assert fused.text == "BHD Müller 3"
     assert fused.confidences[2] < 0.9
+
+
+@pytest.mark.parametrize("turn", [0, 90, 184])
+def test_the_lines_of_values_are_read_again_and_keep_their_accents(tmp_path, turn):
+    rows = (("Corner Bakery CHEŁM Ltd",), ("12 Mill Road, Leeds",), *RECEIPT[1:])
+    page = receipt_image(rows, font=str(Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSans.ttf")))
+    (tmp_path / "a.png").write_bytes(encoded(page.rotate(turn, Image.Resampling.BICUBIC, expand=True, fillcolor=255)))
+    (result,) = pipeline.extract(tmp_path / "a.png", tmp_path / "out").first_results
+    lines = TextStore(open_store(str(tmp_path / "out"))).find("", result.sha256).decode().pages[0].lines
+    assert result.extraction == pipeline.extract_file(tmp_path / "a.png")
+    assert result.extraction.fields["vendor_name"].text == rows[0][0]
+    assert {line.text: line.origin for line in lines}.items() >= {rows[0][0]: NAME, "Total due": "slim"}.items()
 
 
 def test_accurate_text_serves_a_fast_run_but_not_the_reverse(tmp_path):

@@ -18,10 +18,13 @@ def texts(page):
     return [line.text for line in page.lines]
 
 
-def receipt_image(rows=RECEIPT, font_size=24):
+def receipt_image(rows=RECEIPT, font_size=24, font=None):
     """Black on white, 18 font sizes wide, with a row every two font sizes."""
     image = Image.new("L", (18 * font_size, (2 * len(rows) + 2) * font_size), 255)
-    draw, font = ImageDraw.Draw(image), ImageFont.load_default(font_size)
+    draw, font = (
+        ImageDraw.Draw(image),
+        ImageFont.truetype(font, font_size) if font else ImageFont.load_default(font_size),
+    )
     for index, row in enumerate(rows):
         for cell, x, anchor in zip(row, (1, 17), ("ls", "rs"), strict=False):
             draw.text((x * font_size, (2 * index + 2) * font_size), cell, 0, font, anchor)
