@@ -22,7 +22,7 @@ from pipeline.training.loop import fit
 from pipeline.training.structext.maker import StructextMaker
 from pipeline.training.structext.pretraining import pretraining_plan
 from pipeline.training.structext.student import StudentMaker
-from pipeline.training.unlabelled import distill
+from pipeline.training.unlabelled import distill, pretrain
 
 app = typer.Typer()
 FORM_RUNS = ("plain", "blind", "pretrained", "pretrained-tokens", "student")
@@ -67,17 +67,21 @@ def fields(data: Path, names: list[str], work: Path = Path("work"), steps: int |
 
 
 @app.command()
-def teaching(data: Path, work: Path = Path("work"), labels: int = 50, steps: int | None = None) -> None:
+def teaching(data: Path, work: Path = Path("work"), labels: int = 50, pretraining_steps: int = 1000) -> None:
     """TCPN on SROIE with a few labels, alone and with a teacher's on the rest. The bundled model is left out."""
     bench, chosen = Bench(data, work), SETS["sroie"]
     few = bench.source(chosen, Part(chosen.train.folder, slice(None, 10 * labels, 10)))
-    teacher = bench.model(f"sroie-{labels}-structext", few, architecture="structext")
-    alone = bench.model(f"sroie-{labels}-nothing", few, start_from="nothing", steps=steps)
+    plain = bench.model(f"sroie-{labels}-structext", few, architecture="structext")
+    start = work / "models" / "sroie-pretrained"
+    if not (start / "manifest.json").exists():
+        pretrain(few.source, str(start), text=few.text, steps=pretraining_steps)
+    teacher = bench.model(f"sroie-{labels}-pretrained", few, start_from=str(start))
+    alone = bench.model(f"sroie-{labels}-nothing", few, start_from="nothing")
     taught = work / "models" / f"sroie-{labels}-taught"
     if not (taught / "manifest.json").exists():
-        options = {"labels": few.labels, "text": few.text, "start_from": "nothing", "steps": steps}
+        options = {"labels": few.labels, "text": few.text, "start_from": "nothing"}
         distill(few.source, teacher, str(taught), student="tcpn", **options)
-    for model in (teacher, alone, str(taught)):
+    for model in (plain, teacher, alone, str(taught)):
         _score(bench, "sroie", model)
 
 

@@ -61,7 +61,6 @@ class _OnProcessor:
             "INFERENCE_PRECISION_HINT": "bf16" if has_bfloat16 else "f32",
             "ENABLE_CPU_PINNING": False,  # Or every process on the machine would take the first core.
             "CPU_RUNTIME_CACHE_CAPACITY": cached_kernels,
-            "CPU_DENORMALS_OPTIMIZATION": True,
         }
         self._request = core.compile_model(model, "CPU", settings).create_infer_request()
 

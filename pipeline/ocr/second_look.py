@@ -12,7 +12,7 @@ from pipeline.documents.arrays import Floats, Grey
 from pipeline.ocr.recogniser import Reading
 from pipeline.ocr.ribbon import UNKNOWN
 
-SURE_LETTER, SURE_FIGURE = 0.6, 0.9
+SURE_LETTER, SURE_FIGURE = 0.7, 0.9
 """The least confidence that stands without a second look, in a word of letters and in one with a digit."""
 _FEWEST_CHARACTERS = 4
 """A shorter word is read with a neighbour: alone, nothing tells O from 0."""
