@@ -8,7 +8,7 @@ _PLAUSIBLE = -4.0
 """Log odds."""
 _RIVAL = 2.0
 """A candidate within this much of the best may yet win."""
-_CERTAIN, _CERTAIN_ITEM = 0.99, 0.85
+_CERTAIN, _CERTAIN_ITEM = 0.97, 0.85
 """The least confidence that stands in a single field, and in line items, which fill most of a page."""
 
 
@@ -18,7 +18,7 @@ def has_slim_lines(text: DocumentText) -> bool:
 
 def value_lines(manifest: Manifest, proposals: Proposals, text: DocumentText) -> LinePlaces:
     wanted = [(part, _CERTAIN_ITEM) for link in proposals.links or () for part in (link.key, link.value)]
-    for field in manifest.schema_fields:
+    for field in (entry.field for entry in manifest.fields if not entry.choices):
         found = proposals.candidates[field.path]
         if field.group:
             wanted += [(each, _CERTAIN_ITEM) for each in found]

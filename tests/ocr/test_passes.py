@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 
 import matplotlib
@@ -10,6 +11,8 @@ from PIL import Image, ImageDraw, ImageFont
 
 import pipeline
 from pipeline.errors import TcpnError
+from pipeline.models.candidates import Candidate, Proposals
+from pipeline.models.folder import load_model
 from pipeline.ocr import networks, ribbon
 from pipeline.ocr.detector_head import flatten_head
 from pipeline.ocr.reader import Reader
@@ -17,9 +20,12 @@ from pipeline.ocr.recogniser import NAME, Reading
 from pipeline.ocr.second_look import doubtful_stretches, fuse, mend
 from pipeline.ocr.settings import READER_VERSIONS, Ocr, OcrSettings
 from pipeline.ocr.slim import SlimRecogniser, decode
+from pipeline.ocr.text import DocumentText, Page
+from pipeline.serving.value_lines import value_lines
 from pipeline.storage.store import open_store
 from pipeline.storage.texts import TextStore
 from tests.support.documents import RECEIPT, cells, encoded, receipt_image, texts
+from tests.support.texts import document
 
 
 def reading(text, unsure=(), origin="slim"):
@@ -94,6 +100,16 @@ def test_the_lines_of_values_are_read_again_and_keep_their_accents(tmp_path, tur
     assert result.extraction == pipeline.extract_file(tmp_path / "a.png")
     assert result.extraction.fields["vendor_name"].text == rows[0][0]
     assert {line.text: line.origin for line in lines}.items() >= {rows[0][0]: NAME, "Total due": "slim"}.items()
+
+
+def test_only_lines_with_a_printed_value_are_looked_at_again():
+    lines = document("Thank you\nTotal 9.00").pages[0].lines
+    unsure = tuple(replace(line, origin="slim", confidences=(0.9,) * len(line.text)) for line in lines)
+    manifest = load_model().manifest
+    found = {field.path: [] for field in manifest.schema_fields}
+    for name, line in zip(("document_type", "total"), unsure, strict=True):
+        found[name] = [Candidate(line.text, 5, 0, (0, 0), line.box, doubt=0.1)]
+    assert value_lines(manifest, Proposals(found, {}), DocumentText((Page(100, 100, unsure),))) == {0: [1]}
 
 
 def test_accurate_text_serves_a_fast_run_but_not_the_reverse(tmp_path):
