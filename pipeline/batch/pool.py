@@ -1,6 +1,7 @@
 """Runs a step over documents: in a pool of Ray Data actors, or here when there is only one."""
 
 import logging
+import math
 import os
 import pickle
 import random
@@ -71,10 +72,11 @@ class _Actor:
     def __init__(self, make_step: Callable[[], Step[Any]]) -> None:
         self._make_step = make_step
         self._step: Step[Any] | None = None
+        self._sent = -math.inf
 
     def __call__(self, block: pa.Table) -> Iterator[pa.Table]:
         """Outputs leave about once a second: each parcel costs Ray as much time as a document with stored text."""
-        ready, sent = [], time.monotonic()
+        ready = []
         for item in block["item"].to_pylist():
             entry = pickle.loads(item)
             try:
@@ -83,9 +85,9 @@ class _Actor:
             except TcpnError as error:
                 output = TcpnError(str(error))  # Sent as a value, because Ray would bury the message in a traceback.
             ready.append((entry.key, output))
-            if isinstance(output, TcpnError) or time.monotonic() - sent > _SECONDS_PER_PARCEL:
+            if isinstance(output, TcpnError) or time.monotonic() - self._sent > _SECONDS_PER_PARCEL:
                 yield _block([ready])
-                ready, sent = [], time.monotonic()
+                ready, self._sent = [], time.monotonic()
         if ready:
             yield _block([ready])
 
@@ -107,10 +109,14 @@ def _check_workers() -> None:
 
 
 def _run_in_rounds(make_step: Callable[[], Step[Output]], entries: Sequence[Entry], needs: _Needs) -> Iterator[Output]:
-    """Ray restarts an actor a few times. Then a new pool takes the rest, provided that the last got anything done."""
+    """Ray restarts an actor a few times. Then a new pool takes the rest, until two in a row get nothing done.
+
+    One is no proof: a node may be lost before its first output.
+    """
     from ray.exceptions import GetTimeoutError, RayError, RayTaskError
 
     left = {entry.key: entry for entry in entries}
+    fruitless = 0
     while left:
         try:
             for key, output in _run_in_actors(make_step, entries, needs):
@@ -124,7 +130,8 @@ def _run_in_rounds(make_step: Callable[[], Step[Output]], entries: Sequence[Entr
             cause = first_line(error)
         else:
             cause = "Ray returned nothing."
-        if len(left) == len(entries):
+        fruitless = fruitless + 1 if len(left) == len(entries) else 0
+        if fruitless == 2:
             raise TcpnError(
                 f"Ray's workers keep dying, perhaps for lack of memory, with {len(left):,} document(s) to do "
                 f"and {entries[0].key} next: {cause}"

@@ -137,7 +137,7 @@ def test_a_killed_worker_node_loses_and_repeats_nothing(cluster, kind, tmp_path,
     root = s3 if kind == "s3" else tmp_path
     names, out = add_receipts(f"{root}/in", 60), open_store(f"{root}/out")
     with cluster.submit(f"{root}/in", out.uri) as job:
-        wait_for(lambda: job.check() or len(list(out.list("text/"))) >= 3, pause=0.05)
+        wait_for(lambda: job.check() or len(list(out.list("text/"))) >= (3 if kind == "s3" else 1), pause=0.05)
         for process in family(cluster.worker):
             with suppress(psutil.NoSuchProcess):
                 process.kill()
