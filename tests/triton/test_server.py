@@ -52,14 +52,14 @@ def triton(models, tmp_path_factory):
 
 
 @pytest.fixture
-def promoted(models, triton, tmp_path):
-    """A version that the server has not seen, saved in `tmp_path / "model"`."""
+def promoted(models, tmp_path):
+    """A version that the server has not seen, saved in `tmp_path / "model"`.
+
+    No test takes a model out again: if the server is just loading it, it never loads another.
+    """
     model = Model.build(models["tag"].manifest.model_copy(update={"ocr_engine": tmp_path.name}), models["tag"].files)
     save_model(model, str(tmp_path / "model"))
-    yield model
-    # In one step each: the server would try to load a half-deleted model, and load nothing else for minutes.
-    for folder in sorted(triton.repository.glob(f"{served_name(model)}*")):
-        folder.rename(tmp_path / folder.name)
+    return model
 
 
 def tcpn(*arguments):
@@ -126,7 +126,6 @@ def test_a_structext_passes_the_check_with_the_embedded_values_and_pairs(triton,
     build_repository(structext, triton.repository, cpu=True)
     (tmp_path / "slip.pdf").write_bytes(receipt_pdf(slip(1)[0]))
     done = tcpn("triton", "check", triton.address, "--model", tmp_path / "model", tmp_path / "slip.pdf", "--wait", 120)
-    (triton.repository / served_name(structext)).rename(tmp_path / "served")
     assert (done.returncode, done.stdout.count("positions: same")) == (0, 3), done.stdout + done.stderr
 
 
