@@ -1,13 +1,15 @@
 """A server in a process group of its own."""
 
 import os
+import random
 import signal
 import socket
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import Self
 
@@ -17,6 +19,8 @@ HOST = "127.0.0.1"
 
 _START_SECONDS = 600
 _STOP_SECONDS = 45
+_PORTS = range(20_000, 32_000)
+_untried_ports = iter(random.SystemRandom().sample(_PORTS, len(_PORTS)))
 
 
 class Service:
@@ -76,16 +80,23 @@ def python(module: str, *arguments: object) -> list[object]:
 
 
 def free_ports(count: int) -> list[int]:
-    with ExitStack() as stack:
-        return [stack.enter_context(socket.create_server((HOST, 0))).getsockname()[1] for _ in range(count)]
+    """From below the range that the system hands out, where any process might get one before its server has started."""
+    ports = list(islice(filter(_is_free, _untried_ports), count))
+    if len(ports) < count:
+        raise TcpnError(f"No port from {_PORTS.start} to {_PORTS.stop} is free.")
+    return ports
 
 
 def port_or_free(usual: int) -> int:
+    return usual if _is_free(usual) else free_ports(1)[0]
+
+
+def _is_free(port: int) -> bool:
     try:
-        socket.create_server((HOST, usual)).close()
+        socket.create_server((HOST, port)).close()
     except OSError:
-        return free_ports(1)[0]
-    return usual
+        return False
+    return True
 
 
 def is_listening(port: int) -> bool:

@@ -23,12 +23,12 @@ from pipeline.training.retraining import retrain
 
 registry, steps, checkpoint_seconds = sys.argv[1], int(sys.argv[2]), int(sys.argv[3])
 
-def work(*arguments):
+def work(lessons, checkpoints, reports, threads, use_gpu):
     import ray.train
     from pipeline.training import job, loop
     assert ray.train.get_context().get_world_size() == 2
     loop.CHECKPOINT_SECONDS = checkpoint_seconds
-    return job._work(*arguments)
+    return job._work(lessons, checkpoints, reports, threads, use_gpu)
 
 job._work = work
 print(retrain("out", registry, labels=["ledger.jsonl"], steps=steps, workers=2, progress=print).outcome)

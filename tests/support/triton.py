@@ -3,7 +3,6 @@
 import os
 import re
 import signal
-import socket
 import subprocess
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from pipeline.fields.schema import Mode
 from pipeline.models.folder import Model
 from pipeline.models.tcpn.sizes import BUCKETS
 from pipeline.serving.triton.local import server_command
+from pipeline.stack.service import free_ports
 
 TOOLS = Path(__file__).parents[2] / ".tools" / "triton"
 PROBES = 4 * len(BUCKETS)
@@ -26,16 +26,11 @@ def in_copy_mode(model):
     return Model.build(model.manifest.model_copy(update={"fields": fields}), model.files)
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
-
-
 class LocalTriton:
     def __init__(self, repository):
         assert TOOLS.exists(), "Run .ci/install-triton first."
         self.repository = repository
-        self._port = free_port()
+        (self._port,) = free_ports(1)
         self.address = f"127.0.0.1:{self._port}"
 
     def start(self, control="poll"):

@@ -6,8 +6,8 @@ import pytest
 import pipeline
 from pipeline.errors import TcpnError
 from pipeline.serving.triton import server
+from pipeline.stack.service import free_ports
 from tests.support.documents import receipt_pdf
-from tests.support.triton import free_port
 
 
 @pytest.mark.parametrize("address", ["", "localhost", "8001", "http://localhost:8001", "localhost:0", "a:70000"])
@@ -20,7 +20,7 @@ def test_a_run_without_its_server_stops_before_any_work(tmp_path, monkeypatch):
     monkeypatch.setattr(server, "GREETING_SECONDS", 0.2)
     (tmp_path / "a.pdf").write_bytes(receipt_pdf())
     with pytest.raises(TcpnError, match="gave no answer"):
-        pipeline.extract(tmp_path / "a.pdf", tmp_path / "out", triton=f"127.0.0.1:{free_port()}")
+        pipeline.extract(tmp_path / "a.pdf", tmp_path / "out", triton=f"127.0.0.1:{free_ports(1)[0]}")
     assert not (tmp_path / "out").exists()
 
 
