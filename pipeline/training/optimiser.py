@@ -1,12 +1,22 @@
 """Muon for the network's inner matrices and AdamW for the rest."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 WEIGHT_DECAY = 0.1
 MOMENTUM = 0.9
+
+
+def adamw(groups: list[dict[str, Any]]) -> torch.optim.AdamW:
+    """With its state made at once, so that a checkpoint can overwrite it before the first step."""
+    adam = torch.optim.AdamW(groups, betas=(0.9, 0.98), fused=True)
+    for parameter in (each for group in adam.param_groups for each in group["params"]):
+        moments = {name: torch.zeros_like(parameter) for name in ("exp_avg", "exp_avg_sq")}
+        adam.state[parameter] = {"step": parameter.new_zeros(()), **moments}
+    return adam
 
 
 class Optimiser:
@@ -26,10 +36,7 @@ class Optimiser:
             {"params": [p for p in rest if p.ndim > 1], "weight_decay": WEIGHT_DECAY},
             {"params": [p for p in rest if p.ndim <= 1], "weight_decay": 0.0},
         ]
-        self._adam = torch.optim.AdamW(groups, betas=(0.9, 0.98), fused=True)
-        for parameter in rest:
-            moments = {name: torch.zeros_like(parameter) for name in ("exp_avg", "exp_avg_sq")}
-            self._adam.state[parameter] = {"step": parameter.new_zeros(()), **moments}
+        self._adam = adamw(groups)
 
     @torch.no_grad()
     def step(self, rate: float) -> None:

@@ -135,9 +135,9 @@ def _share_found(
     documents: Sequence[Labelled], fields: Sequence[Field], base: Model, date_order: DateOrder | None
 ) -> float:
     """New fields that are found nowhere are left out: a ledger may have columns that no page prints."""
-    lessons = Lessons(draft_manifest(fields, documents, None))
     if base.manifest.links and not any(each.label.fields or each.label.groups for each in documents):
         return 1.0  # Pairs alone, which training checks.
+    lessons = Lessons(draft_manifest(fields, documents, None))
     reader = LabelReader([each.label for each in documents], fields, date_order)
     for document in documents:
         lessons.add(document, reader, erased_share=0)

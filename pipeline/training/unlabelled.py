@@ -73,7 +73,8 @@ def distill(
         origin.source, None, origin.text, partial(progress, "Reading documents"), origin.pictures
     )
     labelled, unused = origin.join(rows, texts, unread, model.fields, date_order)
-    unused += [f"{name}: {cause}" for name, cause in unread.items() if name not in {row.document for row in rows}]
+    named = {row.document for row in rows}
+    unused += [f"{name}: {cause}" for name, cause in unread.items() if name not in named]
     known = {each.sha256 for each in labelled}
     rest = {each.sha256: each for each in join([Label(name, {}) for name in texts], texts, {})[0]}
     # A held-out document is never trained on, and with no label of its own it can judge nothing.

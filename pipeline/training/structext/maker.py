@@ -75,11 +75,11 @@ class StructextMaker:
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(0)
             network = Network(manifest, {k: v for k, v in weights.items() if not k.startswith(("scores.", "choices."))})
-        if self._base:
+        if self._base and (self._base.fields or self._base.links):  # Pre-training leaves the heads untrained.
             for layer, names in (("scores", _score_names), ("choices", _choice_names)):
                 old = {name: row for row, name in enumerate(names(self._base))}
                 for row, name in enumerate(names(manifest)):
-                    for kind in ("weight", "bias") if name in old and (self._base.fields or self._base.links) else ():
+                    for kind in ("weight", "bias") if name in old else ():
                         network.get_parameter(f"{layer}.{kind}")[row] = weights[f"{layer}.{kind}"][old[name]]
         return network.dump()
 

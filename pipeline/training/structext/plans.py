@@ -17,6 +17,7 @@ from pipeline.models.structext.losses import label_loss, teacher_losses
 from pipeline.models.structext.network import Network
 from pipeline.models.structext.pretraining import CHOSEN_SEGMENTS, Pretraining
 from pipeline.models.tcpn.examples import Example
+from pipeline.training.optimiser import adamw
 
 BATCH_DOCUMENTS = 2
 RATE = 2e-4
@@ -36,10 +37,7 @@ class Adam:
             for name, parameter in network.named_parameters()
             if parameter.requires_grad
         ]
-        self._adam = torch.optim.AdamW(groups, betas=(0.9, 0.98), fused=True)
-        for (parameter,) in (group["params"] for group in groups):
-            moments = {name: torch.zeros_like(parameter) for name in ("exp_avg", "exp_avg_sq")}
-            self._adam.state[parameter] = {"step": parameter.new_zeros(()), **moments}
+        self._adam = adamw(groups)
 
     def step(self, rate: float) -> None:
         for group in self._adam.param_groups:
