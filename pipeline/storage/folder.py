@@ -6,12 +6,13 @@ import os
 import secrets
 import stat
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from pipeline.storage.base import DeniedError, Entry, NotFoundError, Store, StoreError
 
 _PARTIAL = ".tcpn-partial"
+_LOCK = ".tcpn-lock"
 _NO_HARD_LINKS = (errno.EPERM, errno.ENOTSUP, errno.ENOSYS)
 
 
@@ -85,7 +86,7 @@ class FolderStore(Store):
             if stat.S_ISDIR(status.st_mode):
                 if not f"{key}/".startswith(skip) and not _is_private_system_folder(child):
                     yield from self._walk(f"{key}/", prefix, skip, (*above, path))
-            elif stat.S_ISREG(status.st_mode) and not key.endswith(_PARTIAL) and not key.startswith(skip):
+            elif stat.S_ISREG(status.st_mode) and not key.endswith((_PARTIAL, _LOCK)) and not key.startswith(skip):
                 yield Entry(key, status.st_size, _version(status))
 
     @contextmanager
@@ -134,9 +135,12 @@ def _version(status: os.stat_result) -> str:
 
 @contextmanager
 def _locked(folder: Path) -> Iterator[None]:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
+    """NFS shares only a regular file's lock between machines. The folder's own is the one that release 0.1 takes."""
+    with ExitStack() as held:
+        for path, flags in ((folder, os.O_RDONLY), (folder / _LOCK, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW)):
+            descriptor = os.open(path, flags, 0o666)
+            held.callback(os.close, descriptor)
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        with suppress(OSError):  # It stays empty, and whoever may write in the folder must be able to lock it.
+            os.fchmod(descriptor, 0o666)
         yield
-    finally:
-        os.close(descriptor)

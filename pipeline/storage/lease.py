@@ -16,6 +16,8 @@ from pipeline.storage.store import NotFoundError, Store, StoreError
 from pipeline.storage.versions import FORMAT_VERSION, check_version
 
 KEY = "_state/lease.json"
+_REFUSALS = 60
+"""Of a free lease that does not change. They take a minute, for which a network folder may show what is out of date."""
 
 
 class LeaseLostError(TcpnError):
@@ -56,20 +58,21 @@ class Lease:
         self._replace(self._record())
 
     def _acquire(self) -> None:
-        seen, since = None, 0.0
+        seen, since, refusals = None, 0.0, 0
         while True:
             try:
                 current = self._dest.read(KEY)
             except NotFoundError:
-                if self._dest.create(KEY, self._record()):
-                    return
-                continue
-            record = self._parse(current)
+                current = None
+            record = self._parse(current or b"")
             if current != seen:
-                seen, since = current, time.monotonic()
+                seen, since, refusals = current, time.monotonic(), 0
             if _is_over(record) or time.monotonic() - since > record["seconds"]:
-                if self._dest.swap(KEY, current, self._record()):
+                mine = self._record()
+                if self._dest.create(KEY, mine) if current is None else self._dest.swap(KEY, current, mine):
                     return
+                if (refusals := refusals + 1) > _REFUSALS:
+                    raise StoreError(f"Cannot write {self._dest.locate(KEY)}: no run holds it, yet the store refuses.")
             elif self._on_wait:
                 self._on_wait(f"Waiting for the run on {record['host']} (process {record['pid']}) to end.")
                 self._on_wait = None

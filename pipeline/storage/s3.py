@@ -1,10 +1,11 @@
 """A store under a prefix of an S3 bucket, set up by the standard AWS variables and files."""
 
 import os
+import random
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import boto3
@@ -19,6 +20,7 @@ _TRIES = 10  # With their growing pauses, these ride out throttling and about a 
 _DOWNLOAD_TRIES = 3
 _LAST_CHARACTER = "\U0010ffff"
 _CONFLICT_TRIES = 5
+_KMS_PERMISSIONS = {"read": "kms:Decrypt", "write": "kms:GenerateDataKey and kms:Decrypt"}
 
 
 class S3Store(Store):
@@ -28,6 +30,8 @@ class S3Store(Store):
             raise TcpnError(f"{uri} names no bucket: write s3://BUCKET/PREFIX.")
         self._prefix = f"{prefix}/" if prefix else ""
         self.uri = uri.rstrip("/")
+        self._etag_forms = ['"{}"', "{}"]
+        """In the order to try. DigitalOcean Spaces and some Ceph releases match only an ETag without its quotes."""
 
     def __reduce__(self) -> tuple[type["S3Store"], tuple[str]]:
         """Only the address travels. Each process finds its own credentials."""
@@ -43,7 +47,9 @@ class S3Store(Store):
             session = botocore.session.get_session()
             # Dates are not used here, and parsing them is half the cost of a listing.
             session.get_component("response_parser_factory").set_parser_defaults(timestamp_parser=str)
-            return boto3.session.Session(botocore_session=session).client("s3", config=config)
+            client = boto3.session.Session(botocore_session=session).client("s3", config=config)
+            client.meta.events.register("needs-retry.s3", partial(_pause_after_429, tries))
+            return client
         except ValueError as error:
             raise StoreError(f"The AWS settings are not valid: {error}.") from error
 
@@ -92,10 +98,18 @@ class S3Store(Store):
 
     def swap(self, key: str, expected: bytes, data: bytes) -> bool:
         try:
-            current, etag = self.read_versioned(key)
-            return current == expected and self._put_if(key, data, IfMatch=f'"{etag}"')
+            for form in self._etag_forms:
+                current, etag = self.read_versioned(key)
+                if current != expected:
+                    return False
+                if self._put_if(key, data, IfMatch=form.format(etag)):
+                    self._etag_forms = [form]
+                    return True
+            if self.read(key) != expected:
+                return False
         except NotFoundError:
             return False
+        raise StoreError(f"Cannot write {self.locate(key)}: the server refuses If-Match with the object's own ETag.")
 
     def delete(self, key: str) -> None:
         with self._explained("delete", key):
@@ -131,6 +145,13 @@ class S3Store(Store):
                 raise NotFoundError(f"{self.locate(key)} does not exist.") from error
             kind = DeniedError if code in ("AccessDenied", "403", "InvalidObjectState") else StoreError
             cause = str(details.get("Message") or code).rstrip(".")
+            if code == "AccessDenied" and verb in _KMS_PERMISSIONS:
+                cause += f". A bucket with its own KMS key also needs {_KMS_PERMISSIONS[verb]}"
             raise kind(f"Cannot {verb} {self.locate(key)}: {cause}.") from error
         except BotoCoreError as error:
             raise StoreError(f"Cannot {verb} {self.locate(key)}: {' '.join(str(error).split())}.") from error
+
+
+def _pause_after_429(tries: int, response: Any, attempts: int, **_: object) -> float | None:
+    """Cloudflare R2 takes one write of a key each second, and botocore does not know its answer for throttling."""
+    return random.uniform(1, 2) if response and response[0].status_code == 429 and attempts < tries else None

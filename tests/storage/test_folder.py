@@ -1,5 +1,7 @@
 import errno
+import fcntl
 import os
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -66,6 +68,22 @@ def test_one_of_many_swaps_wins(store):
         won = list(threads.map(lambda n: store.swap("key", b"old", bytes([n])), range(8)))
     assert sum(won) == 1
     assert store.read("key") == bytes([won.index(True)])
+
+
+@pytest.mark.parametrize("locked", [".", ".tcpn-lock"], ids=["by release 0.1", "by another machine"])
+def test_a_swap_waits_for_either_lock_and_lists_neither(store, tmp_path, locked):
+    store.write("key", b"first")
+    assert store.swap("key", b"first", b"old")
+    other = os.open(tmp_path / locked, os.O_RDONLY)
+    fcntl.flock(other, fcntl.LOCK_EX)
+    with ThreadPoolExecutor() as threads:
+        swapped = threads.submit(store.swap, "key", b"old", b"new")
+        time.sleep(0.2)
+        store.write("key", b"theirs")
+        os.close(other)
+    assert not swapped.result()
+    assert keys(store) == ["key"]
+    assert (tmp_path / ".tcpn-lock").stat().st_mode & 0o666 == 0o666
 
 
 def test_a_full_disk_leaves_the_old_file_and_nothing_else(store, tmp_path, monkeypatch):

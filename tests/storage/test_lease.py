@@ -4,8 +4,8 @@ import threading
 
 import pytest
 
-from pipeline.storage.lease import Lease, LeaseLostError
-from pipeline.storage.store import open_store
+from pipeline.storage.lease import KEY, Lease, LeaseLostError
+from pipeline.storage.store import StoreError, open_store
 
 
 def test_a_second_run_waits_for_as_long_as_the_first_lives(tmp_path):
@@ -35,6 +35,13 @@ def test_a_stalled_holder_is_replaced_and_cannot_renew_or_release(tmp_path):
             stalled.renew()
         stalled.__exit__()
         successor.renew()
+
+
+def test_a_lease_that_can_be_neither_read_nor_made_ends_the_wait(tmp_path):
+    (tmp_path / KEY).parent.mkdir()
+    (tmp_path / KEY).symlink_to("nowhere")
+    with pytest.raises(StoreError, match="no run holds it"), Lease(open_store(str(tmp_path)), seconds=0.01):
+        pass
 
 
 def test_a_killed_holder_on_this_machine_is_replaced_without_waiting(tmp_path):

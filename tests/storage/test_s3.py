@@ -9,7 +9,7 @@ from pipeline.fields.labels import read_labels
 from pipeline.models.folder import load_model, save_model
 from pipeline.storage.lease import Lease
 from pipeline.storage.results import read_extractions
-from pipeline.storage.store import NotFoundError, StoreError, open_store
+from pipeline.storage.store import DeniedError, NotFoundError, StoreError, open_store
 from tests.support.documents import receipt_pdf
 from tests.support.proxy import s3_proxy
 from tests.support.s3 import s3  # noqa: F401
@@ -80,7 +80,7 @@ def test_throttling_a_lost_answer_and_a_broken_download_are_ridden_out(store, pr
     assert store.read("key") == b"content"
 
 
-@pytest.mark.parametrize("fault", ["throttle", "down", "cut"])
+@pytest.mark.parametrize("fault", ["throttle", "too_many", "down", "cut"])
 def test_a_lasting_outage_is_not_taken_for_a_missing_file(store, proxy, monkeypatch, fault):
     monkeypatch.setenv("AWS_MAX_ATTEMPTS", "1")
     store.write("key", b"content")
@@ -88,6 +88,39 @@ def test_a_lasting_outage_is_not_taken_for_a_missing_file(store, proxy, monkeypa
     with pytest.raises(StoreError, match=r"Cannot read s3://.*/key") as caught:
         store.read("key")
     assert type(caught.value) is StoreError
+
+
+def test_a_second_write_of_a_key_within_a_second_is_tried_again(store, proxy):
+    proxy.fault = in_turn("too_many", None, "too_many")
+    assert store.create("key", b"first")
+    assert not store.create("key", b"second")
+
+
+def test_a_server_that_matches_only_bare_etags_holds_run_after_run(store, proxy):
+    proxy.fault = lambda *_: "bare_etags"
+    for _ in range(2):
+        with Lease(open_store(store.uri), on_wait=pytest.fail) as lease:
+            lease.renew()
+    assert [fault for *_, fault in proxy.requests].count("mismatch") == 2
+    store.write("key", b"old")
+    with ThreadPoolExecutor(4) as threads:
+        assert sum(threads.map(lambda number: store.swap("key", b"old", b"%d" % number), range(4))) == 1
+
+
+def test_a_server_that_matches_no_etag_is_named(store, proxy):
+    with Lease(store):
+        pass
+    proxy.fault = lambda method, _: "mismatch" if method == "PUT" else None
+    with pytest.raises(StoreError, match="refuses If-Match"), Lease(store):
+        pass
+
+
+def test_a_denial_names_the_permissions_of_a_kms_key(store, proxy):
+    proxy.fault = lambda *_: "deny"
+    with pytest.raises(DeniedError, match="needs kms:Decrypt"):
+        store.read("key")
+    with pytest.raises(DeniedError, match="needs kms:GenerateDataKey"):
+        store.write("key", b"")
 
 
 def test_a_server_that_ignores_conditions_is_refused(store):

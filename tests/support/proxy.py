@@ -8,7 +8,12 @@ from urllib.parse import unquote
 
 from tests.support.s3 import PORT
 
-_SLOW_DOWN = b"<Error><Code>SlowDown</Code><Message>Please reduce your request rate.</Message></Error>"
+_ERRORS = {
+    "throttle": (503, "SlowDown"),
+    "too_many": (429, "TooManyRequests"),
+    "deny": (403, "AccessDenied"),
+    "mismatch": (412, "PreconditionFailed"),
+}
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -19,10 +24,14 @@ class _Handler(BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         path = unquote(self.path)
         fault = self.server.fault(self.command, path)
+        if fault == "bare_etags":
+            fault = "mismatch" if '"' in self.headers.get("If-Match", "") else None
         self.server.requests.append((self.command, path, fault))
         self.close_connection = fault is not None
-        if fault == "throttle":
-            self._answer(503, [("Content-Length", len(_SLOW_DOWN)), ("Connection", "close")], _SLOW_DOWN)
+        if fault in _ERRORS:
+            status, code = _ERRORS[fault]
+            error = f"<Error><Code>{code}</Code></Error>".encode()
+            self._answer(status, [("Content-Length", len(error)), ("Connection", "close")], error)
         elif fault != "down":
             with closing(HTTPConnection("127.0.0.1", PORT)) as upstream:
                 upstream.request(self.command, self.path, body, dict(self.headers))
@@ -50,7 +59,10 @@ class _Handler(BaseHTTPRequestHandler):
 
 @contextmanager
 def s3_proxy():
-    """Set `fault` to a function of method and path that gives None, `throttle`, `down`, `cut` or `lose_answer`."""
+    """Set `fault` to a function of method and path.
+
+    It gives None, `down`, `cut`, `lose_answer`, `bare_etags` or one of `_ERRORS`.
+    """
     with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as proxy:
         proxy.url = f"http://127.0.0.1:{proxy.server_port}"
         proxy.requests = []
