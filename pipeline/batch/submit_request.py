@@ -26,6 +26,13 @@ def _valid_anywhere(location: str) -> str:
     return location if location.startswith("s3://") else str(Path(location).expanduser().absolute())
 
 
+def _triton_address(address: str) -> str:
+    from pipeline.serving.triton.access import host_and_port
+
+    host_and_port(address)  # Refuses one that holds a key, before it is kept in a job list or a flow's parameters.
+    return address
+
+
 Location = Annotated[str, AfterValidator(_valid_anywhere)]
 
 
@@ -79,7 +86,7 @@ class Request(Job[Summary]):
     text: Location | None = None
     date_order: DateOrder | None = None
     retry_failed: bool = False
-    triton: str | None = None
+    triton: Annotated[str, AfterValidator(_triton_address)] | None = None
     ocr: Ocr = Ocr.FAST
     gpu_share: float = 0
 

@@ -62,6 +62,7 @@ def schedule(
     from pipeline.batch.submit_client import jobs_url
     from pipeline.batch.submit_request import Request
     from pipeline.fields.labels import parse_renames
+    from pipeline.serving.triton.access import anchor_files
     from pipeline.training.submit_request import RetrainRequest
 
     request = Request(
@@ -95,6 +96,7 @@ def schedule(
         served.append(deployment(retraining, retraining_name(job), when, request=options, address=url))
     elif labels or fields or rename or match_on or min_new or steps or workers > 1:
         raise TcpnError("Labels and training options are for retraining: add --retrain-cron.")
+    anchor_files()
     serve_deployments(*served, log=partial(print, flush=True))
 
 

@@ -24,10 +24,9 @@ def stack(
     labels: Labels = None,
 ) -> None:
     """Run S3, Prefect, Ray and Triton as local processes, with a schedule that extracts a bucket."""
-    from pipeline.stack.stack import run_stack
-
     with need_extra("flows"):
         from flows.deployment import make_schedule
+        from pipeline.stack.stack import run_stack
     if triton:
         with need_extra("triton"):
             import_module("tritonclient.grpc")

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 triton = typer.Typer(name="triton", no_args_is_help=True, help="Serve a model with Triton.")
 
-Address = Annotated[str, typer.Argument(metavar="HOST:PORT", help="The server's gRPC address.")]
+Address = Annotated[str, typer.Argument(metavar="HOST:PORT", help="The server's gRPC address, after grpcs:// for TLS.")]
 ModelLocation = Annotated[
     str | None, typer.Option("--model", metavar="MODEL", help="A model or registry.", show_default="the bundled model")
 ]

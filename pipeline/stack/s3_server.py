@@ -13,9 +13,10 @@ from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 
 from pipeline.errors import TcpnError
+from pipeline.stack.certificate import keep_certificate
 from pipeline.stack.service import HOST, Service, free_ports, is_listening
 
-# Without these, the filer and the volume server would hand the same files to anyone, with no S3 key.
+# A second guard on the files, for a release of SeaweedFS that lacks one of the TLS settings.
 _SIGNING_KEYS = [f"WEED_JWT_{server}SIGNING_{use}KEY" for server in ("", "FILER_") for use in ("", "READ_")]
 
 
@@ -32,6 +33,15 @@ def s3_settings(port: int, key: str, secret: str) -> dict[str, str]:
     }
 
 
+def mutual_tls_settings(certificate: Path) -> dict[str, str]:
+    """Closes every port but S3's own. These are the entries of SeaweedFS's security.toml, as variables."""
+    grpc = [f"GRPC_{part}" for part in ("MASTER", "VOLUME", "FILER", "S3", "CLIENT")]
+    https = [f"HTTPS_{part}" for part in ("MASTER", "VOLUME", "FILER", "CLIENT")]
+    files = [f"{part}_{file}" for part in grpc + https for file in ("CERT", "KEY")]
+    files += [f"{part}_CA" for part in ("GRPC", *https)]
+    return {f"WEED_{name}": str(certificate) for name in files} | {"WEED_HTTPS_CLIENT_ENABLED": "true"}
+
+
 def find_weed() -> str:
     weed = shutil.which("weed")
     if weed is None:
@@ -44,7 +54,7 @@ def s3_server(logs: Path, data: Path, port: int, environment: Mapping[str, str])
     """`environment` holds the `s3_settings`, whose keys become the account."""
     data.mkdir(exist_ok=True)
     ports = [f"{part}.port{kind}" for part in ("master", "volume", "filer") for kind in ("", ".grpc")]
-    with tempfile.TemporaryDirectory(prefix="tcpn", dir="/tmp") as sockets:
+    with tempfile.TemporaryDirectory(prefix="tcpn", dir="/tmp") as private:
         options = dict(zip([*ports, "s3.port.grpc"], free_ports(len(ports) + 1), strict=True)) | {
             "ip": HOST,
             "ip.bind": HOST,
@@ -54,14 +64,15 @@ def s3_server(logs: Path, data: Path, port: int, environment: Mapping[str, str])
             "master.volumeSizeLimitMB": 1024,
             "volume.max": 1000,
             "volume.preStopSeconds": 0,
-            "filer.localSocket": f"{sockets}/filer",
-            "s3.localSocket": f"{sockets}/s3",
+            "filer.localSocket": f"{private}/filer",
+            "s3.localSocket": f"{private}/s3",
             "s3.port": port,
             "s3.port.iceberg": 0,
         }
         command = [find_weed(), "server", "-s3", *(f"-{name}={value}" for name, value in options.items())]
         own = {name: secrets.token_hex(32) for name in _SIGNING_KEYS} | {"HOME": str(data)}
-        with Service(logs / "s3.log", command, {**environment, **own}) as service:
+        own |= mutual_tls_settings(keep_certificate(Path(private, "s3.pem"), "s3"))
+        with Service(logs / "s3.log", command, {**environment, **own}, private=True) as service:
             yield service
 
 

@@ -17,6 +17,7 @@ from pipeline.errors import TcpnError
 
 HOST = "127.0.0.1"
 
+_ACCOUNTS = ("AWS_", "RAY_", "PREFECT_", "WEED_", "TCPN_TRITON_")
 _START_SECONDS = 600
 _STOP_SECONDS = 45
 _PORTS = range(20_000, 32_000)
@@ -26,7 +27,10 @@ _untried_ports = iter(random.SystemRandom().sample(_PORTS, len(_PORTS)))
 class Service:
     """Starts at once. Leaving its block stops it, with all that it started."""
 
-    def __init__(self, log: Path, command: Sequence[object], environment: Mapping[str, str]) -> None:
+    def __init__(
+        self, log: Path, command: Sequence[object], environment: Mapping[str, str], private: bool = False
+    ) -> None:
+        """`private` keeps other users from the files and sockets that it makes in shared places."""
         self.log = log
         with log.open("wb") as output:
             self.process = subprocess.Popen(
@@ -37,6 +41,7 @@ class Service:
                 stdout=output,
                 stderr=output,
                 start_new_session=True,
+                umask=0o077 if private else -1,
             )
 
     def __enter__(self) -> Self:
@@ -70,7 +75,7 @@ class Service:
 
 def clean_environment() -> dict[str, str]:
     """This Python first on the path, and none of the caller's accounts or clusters."""
-    kept = {name: value for name, value in os.environ.items() if not name.startswith(("AWS_", "RAY_", "PREFECT_"))}
+    kept = {name: value for name, value in os.environ.items() if not name.startswith(_ACCOUNTS)}
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)])
     return kept | {"PATH": path, "no_proxy": HOST, "NO_PROXY": HOST}
 

@@ -15,7 +15,8 @@ from pydantic import BaseModel, Field
 from pipeline.batch.local_ray import usable_cores
 from pipeline.errors import TcpnError
 from pipeline.models.folder import load_model
-from pipeline.serving.triton import local
+from pipeline.serving.triton import access, local
+from pipeline.stack.certificate import keep_certificate
 from pipeline.stack.prefect_server import prefect_server, prefect_settings
 from pipeline.stack.ray_cluster import ray_cluster
 from pipeline.stack.s3_server import find_weed, make_bucket, s3_server, s3_settings
@@ -60,7 +61,7 @@ def run_stack(
     loaded = load_model(model)
     folder = Path(location).expanduser().absolute()
     with _own_folder(folder) as keys, ExitStack() as running:
-        stack = _Stack(folder, keys, running)
+        stack = _Stack(folder, keys, running, with_triton)
         options: list[object] = [] if model is None else ["--model", Path(model).expanduser().absolute()]
         log(f"Starting, with logs in {stack.logs}")
         if with_triton:
@@ -83,19 +84,23 @@ def run_stack(
 
 
 class _Stack:
-    def __init__(self, folder: Path, keys: Secrets, running: ExitStack) -> None:
+    def __init__(self, folder: Path, keys: Secrets, running: ExitStack, with_triton: bool) -> None:
         self._folder = folder
         self._running = running
         self._services: list[Service] = []
         self.logs = folder / "logs"
         self.ports = {name: port_or_free(usual) for name, usual in _USUAL_PORTS.items()}
-        self.triton = f"{HOST}:{self.ports['triton']}"
+        self.triton = f"{access.TLS}{HOST}:{self.ports['triton']}"
         self.settings = {
             **s3_settings(self.ports["s3"], keys.s3_key, keys.s3_secret),
             **prefect_settings(folder / "prefect", self.ports["prefect"], keys.prefect_password),
             "RAY_API_SERVER_ADDRESS": f"http://{HOST}:{self.ports['ray']}",
             "RAY_AUTH_TOKEN": keys.ray_token,
         }
+        self._certificate = folder / "triton.pem"
+        if with_triton:
+            keep_certificate(self._certificate, "triton")
+            self.settings |= dict.fromkeys(access.FILES, str(self._certificate))
         self._environment = clean_environment() | self.settings
         self.logs.mkdir(exist_ok=True)
         exports = "".join(f"export {name}={shlex.quote(value)}\n" for name, value in self.settings.items())
@@ -110,8 +115,8 @@ class _Stack:
         links = Path(self._running.enter_context(tempfile.TemporaryDirectory(prefix="tcpn", dir="/tmp")))
         (links / "program").symlink_to(program)
         (links / "models").symlink_to(repository)
-        command = local.server_command(links / "program", links / "models", self.ports["triton"])
-        self._keep(Service(self.logs / "triton.log", *command))
+        command = local.server_command(links / "program", links / "models", self.ports["triton"], self._certificate)
+        self._keep(Service(self.logs / "triton.log", *command, private=True))
 
     def start_servers(self) -> None:
         s3 = self._keep(s3_server(self.logs, self._folder / "s3", self.ports["s3"], self._environment))

@@ -1,19 +1,24 @@
 """`tcpn stack`, used as its page describes."""
 
+import json
 import os
 import shlex
 import signal
+from contextlib import suppress
 from pathlib import Path
 
 import httpx
+import psutil
 import pytest
 
 from pipeline.errors import TcpnError
+from pipeline.serving.triton import access
 from pipeline.stack.service import HOST, clean_environment
 from pipeline.stack.stack import BUCKET, RESULTS, _own_folder
 from pipeline.storage.lease import Lease
 from pipeline.storage.store import open_store
 from tests.support.cluster import add_receipts, documents, family, finish, hosts, living, ray_jobs, tcpn, wait_for
+from tests.support.ports import is_open, listening
 from tests.support.prefect import Prefect
 
 TOOLS = Path(__file__).parents[2] / ".tools"
@@ -36,6 +41,8 @@ def test_the_stack_extracts_on_its_schedule_and_stops_cleanly(tmp_path, monkeypa
     folder = tmp_path / "my stack"
     folder.mkdir()
     (folder / "triton").symlink_to(TOOLS / "triton")
+    released = {name: name * 3 for name in ("s3_key", "s3_secret", "ray_token", "prefect_password")}
+    (folder / "secrets.json").write_text(json.dumps({"format_version": 1} | released))
     environment = clean_environment()
     environment["PATH"] += f"{os.pathsep}{TOOLS / 'seaweedfs/bin'}"
     assert finish(tcpn(tmp_path / "log", environment, "models", "add", "models"))[0] == 0
@@ -59,10 +66,14 @@ def test_the_stack_extracts_on_its_schedule_and_stops_cleanly(tmp_path, monkeypa
         with Lease(open_store(RESULTS)):  # Keeps a job waiting, so that its run can be cancelled.
             names = add_receipts(f"s3://{BUCKET}/inbox", 3)
             (run,) = wait_for(lambda: [run for run in prefect.runs("Running") if "Waiting for" in prefect.log(run)])
+            certificate = Path(settings[access.CA]).read_bytes()
+            ports = listening(family(stack))
+            assert {"weed", "tritonserver", "raylet"} <= {process.name() for process in ports.values()}
+            assert [(port, owner) for port, owner in ports.items() if is_open(port, certificate)] == []
             prefect.cancel(run)
             wait_for(lambda: run["id"] in [each["id"] for each in prefect.runs("Cancelled")])
             (job,) = [job for job in ray_jobs(settings) if run["id"] in job["submission_id"]]
-            assert job["status"] == "STOPPED" and '"triton":"127.0.0.1:' in job["entrypoint"]
+            assert job["status"] == "STOPPED" and '"triton":"grpcs://127.0.0.1:' in job["entrypoint"]
 
         done = wait_for(lambda: prefect.runs("Completed"))[0]
         assert documents(RESULTS) == names
@@ -70,6 +81,10 @@ def test_the_stack_extracts_on_its_schedule_and_stops_cleanly(tmp_path, monkeypa
 
         seen = [path.read_text(errors="replace") for path in (stack.log, *(folder / "logs").iterdir())]
         seen += [str(done), prefect.log(done), str(prefect.post("deployments/filter"))]
+        for process in family(stack):
+            with suppress(psutil.NoSuchProcess):
+                seen.append(" ".join(process.cmdline()))
+        assert not any(certificate.decode().splitlines()[-3] in text for text in seen)
         for name in ("AWS_SECRET_ACCESS_KEY", "RAY_AUTH_TOKEN", "PREFECT_API_AUTH_STRING"):
             assert not any(settings[name].removeprefix("tcpn:") in text for text in seen)
 

@@ -27,21 +27,22 @@ def in_copy_mode(model):
 
 
 class LocalTriton:
-    def __init__(self, repository):
+    def __init__(self, repository, certificate=None):
         assert TOOLS.exists(), "Run .ci/install-triton first."
         self.repository = repository
-        (self._port,) = free_ports(1)
-        self.address = f"127.0.0.1:{self._port}"
+        self._certificate = certificate
+        (self.port,) = free_ports(1)
+        self.address = f"127.0.0.1:{self.port}"
 
-    def start(self, control="poll"):
-        arguments, environment = server_command(TOOLS, self.repository, self._port)
+    def start(self, control="poll", options=()):
+        arguments, environment = server_command(TOOLS, self.repository, self.port, self._certificate)
         arguments = [argument.replace("mode=poll", f"mode={control}") for argument in arguments]
-        self._process = subprocess.Popen(arguments, env=environment, start_new_session=True)
+        self.process = subprocess.Popen([*arguments, *options], env=environment, start_new_session=True)
 
     def kill(self):
         """As a crash would, with the Python back end's processes."""
-        maps = Path(f"/proc/{self._process.pid}/maps").read_text()
-        os.killpg(self._process.pid, signal.SIGKILL)
-        self._process.wait()
+        maps = Path(f"/proc/{self.process.pid}/maps").read_text()
+        os.killpg(self.process.pid, signal.SIGKILL)
+        self.process.wait()
         for region in map(Path, set(re.findall(r"/dev/shm/triton\S+", maps))):  # A killed server leaves them.
             region.unlink(missing_ok=True)

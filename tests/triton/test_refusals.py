@@ -4,8 +4,9 @@ import sys
 import pytest
 
 import pipeline
+from pipeline.batch.submit_request import Request
 from pipeline.errors import TcpnError
-from pipeline.serving.triton import server
+from pipeline.serving.triton import access, server
 from pipeline.stack.service import free_ports
 from tests.support.documents import receipt_pdf
 
@@ -14,6 +15,37 @@ from tests.support.documents import receipt_pdf
 def test_an_address_is_a_host_and_a_port(address):
     with pytest.raises(TcpnError, match="HOST:PORT"):
         server.Server(address)
+
+
+@pytest.mark.parametrize("address", ["grpcs://hidden@a:8001", "hidden@a:8001", "grpcs://a:8001?key=hidden"])
+def test_a_key_in_the_address_is_neither_kept_nor_repeated(address):
+    for call in (lambda: server.Server(address), lambda: Request(source="in", out="out", triton=address)):
+        with pytest.raises(TcpnError, match=access.KEY) as refusal:
+            call()
+        assert "hidden" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "cause"),
+    [
+        (access.KEY, "hidden\nkey", "one line of ASCII"),
+        (access.CA, "hidden", "No such file"),
+        (access.CERT, __file__, "no unencrypted certificate"),
+        (access.CERT_KEY, __file__, "needs its certificate"),
+    ],
+)
+def test_a_bad_credential_is_named_and_not_repeated(monkeypatch, name, value, cause):
+    monkeypatch.setenv(name, value)
+    with pytest.raises(TcpnError, match=cause) as refusal:
+        server.Server("127.0.0.1:1")
+    assert name in str(refusal.value) and "hidden" not in str(refusal.value)
+
+
+def test_a_key_is_never_sent_without_tls(monkeypatch):
+    assert access.tls_options("a:8001") == {}
+    assert access.tls_options("grpcs://a:8001")["ssl"]
+    monkeypatch.setenv(access.KEY, "key")
+    assert access.tls_options("a:8001")["ssl"]
 
 
 def test_a_run_without_its_server_stops_before_any_work(tmp_path, monkeypatch):

@@ -108,5 +108,6 @@ def test_tensorrt_builds_both_graphs(models, tmp_path, monkeypatch):
     for part, numbers in {"encoder": ["0", "1", "2", "3"], "decoder": ["0"]}.items():
         folder = tmp_path / f"{served_name(models['copy'])}_{part}"
         config = text_format.Parse((folder / "config.pbtxt").read_text(), ModelConfig())
+        assert config.parameters["execution_context_allocation_strategy"].string_value == "ON_PROFILE_CHANGE"
         assert (config.backend, config.instance_group[0].profile) == ("tensorrt", numbers)
         assert (folder / "1/model.plan").stat().st_size > len(models["copy"].files[f"{part}.onnx"]) / 2

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +13,15 @@ import onnxruntime
 import triton_python_backend_utils as triton
 
 
+def _hide_shared_memory() -> None:
+    """Requests pass through it, and Triton lets all users read it, whatever the umask."""
+    for region in set(re.findall(r"/dev/shm/triton\S+$", Path("/proc/self/maps").read_text(), re.MULTILINE)):
+        Path(region).chmod(0o600)
+
+
 class TritonPythonModel:
     def initialize(self, args: dict[str, str]) -> None:
+        _hide_shared_memory()
         config = json.loads(args["model_config"])
         self._inputs = [tensor["name"] for tensor in config["input"]]
         self._outputs = [tensor["name"] for tensor in config["output"]]

@@ -32,6 +32,8 @@ def part_config(model: Model, part: str, cpu: bool) -> Any:
         config.instance_group[0].kind = ModelInstanceGroup.KIND_CPU
     else:  # Triton uses the first profile alone unless told of the others.
         config.instance_group[0].profile.extend(str(number) for number in range(len(profiles(model, part))))
+        # Each profile gets a context, which by default takes the memory of the largest.
+        config.parameters["execution_context_allocation_strategy"].string_value = "ON_PROFILE_CHANGE"
     return config
 
 

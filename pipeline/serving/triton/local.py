@@ -5,7 +5,7 @@ import platform
 import subprocess
 import sys
 import sysconfig
-from importlib.metadata import version
+from importlib.metadata import packages_distributions, version
 from pathlib import Path
 
 from pipeline.errors import TcpnError
@@ -28,7 +28,7 @@ def install(folder: str | os.PathLike[str]) -> None:
     pip = [str(root / "bin" / "python"), "-m", "pip", "install", "--quiet", "--no-compile"]
     for command in (
         [sys.executable, "-m", "venv", str(root)],
-        [*pip, _NUMPY, f"onnxruntime=={version('onnxruntime')}"],
+        [*pip, _NUMPY, f"onnxruntime=={_onnxruntime_release()}"],
         [*pip, "--no-deps", _SERVER],
     ):
         done = subprocess.run(command, capture_output=True, text=True, check=False)
@@ -42,11 +42,13 @@ def install(folder: str | os.PathLike[str]) -> None:
 
 
 def server_command(
-    folder: str | os.PathLike[str], repository: str | os.PathLike[str], port: int
+    folder: str | os.PathLike[str], repository: str | os.PathLike[str], port: int, certificate: Path | None
 ) -> tuple[list[str], dict[str, str]]:
     """The arguments and the whole environment of a server on loopback.
 
-    It serves what the repository holds, and follows its changes.
+    It serves what the repository holds, and follows its changes. With a self-signed `certificate`, whose file holds its
+    private key too, it takes only clients that present the same. Triton's other guard, a key, would have to stand in
+    the arguments, which all users of the machine can read.
     """
     root = Path(folder).absolute()
     arguments = [
@@ -63,12 +65,20 @@ def server_command(
         "--allow-metrics=false",
         "--backend-config=python,stub-timeout-seconds=120",
     ]
+    if certificate:
+        arguments += ["--grpc-use-ssl=true", "--grpc-use-ssl-mutual=true"]
+        arguments += [f"--grpc-{option}={certificate}" for option in ("server-cert", "server-key", "root-cert")]
     environment = {
         "PATH": os.pathsep.join([str(root / "bin"), os.defpath]),
         "LD_LIBRARY_PATH": sysconfig.get_config_var("LIBDIR"),
         "PYTHONDONTWRITEBYTECODE": "1",  # Triton would take a new file in the repository for a changed model.
     }
     return arguments, environment
+
+
+def _onnxruntime_release() -> str:
+    """The module may come from another package, such as onnxruntime-gpu."""
+    return version(packages_distributions()["onnxruntime"][0])
 
 
 def _home(root: Path) -> Path:

@@ -1,7 +1,6 @@
 """A connection to a Triton server that outlasts an outage."""
 
 import random
-import re
 import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
@@ -10,7 +9,7 @@ from typing import Any, TypeVar
 from pipeline.errors import TcpnError
 from pipeline.models.folder import Model
 from pipeline.models.tcpn.inputs import Tensors
-from pipeline.serving.triton import served_name
+from pipeline.serving.triton import access, served_name
 
 try:
     from tritonclient import grpc
@@ -28,6 +27,8 @@ DEADLINE_SECONDS = 60
 LOAD_SECONDS = 180
 _LONGEST_PAUSE = 8
 _FINAL = ("StatusCode.INVALID_ARGUMENT", "StatusCode.UNIMPLEMENTED")
+_DENIED = ("StatusCode.UNAUTHENTICATED", "StatusCode.PERMISSION_DENIED")
+_TURNED_AWAY = ("handshake", "ssl", "tls", "socket closed", "connection reset", "broken pipe")
 _CHANNEL = [
     ("grpc.max_reconnect_backoff_ms", 2000),  # The default of two minutes would outlast most outages.
     ("grpc.lb_policy_name", "round_robin"),  # A name with several addresses stands for several servers.
@@ -39,16 +40,16 @@ class Server:
     """Every failure is a TcpnError: none of them is a document's fault."""
 
     def __init__(self, address: str) -> None:
-        parts = re.fullmatch(r"(?:[\w.-]+|\[[0-9a-fA-F:]+\]):([0-9]{1,5})", address)
-        if not parts or not 0 < int(parts[1]) < 2**16:
-            raise TcpnError(f"Triton's address is HOST:PORT with its gRPC port, as in localhost:8001, not {address}.")
+        target = access.host_and_port(address)
         self.address = address
-        self._client = grpc.InferenceServerClient(address, channel_args=_CHANNEL)
+        self._tls = access.tls_options(address)
+        self._call: dict[str, Any] = {"headers": access.key_header(), "client_timeout": DEADLINE_SECONDS}
+        self._client = grpc.InferenceServerClient(target, channel_args=_CHANNEL, **self._tls)
 
     def serves(self, model: Model, patience: float = 0) -> bool:
         """Raises if the server gives no answer for `patience` seconds."""
         name, seconds = served_name(model), max(patience, GREETING_SECONDS)
-        return bool(self._persist(lambda: self._client.is_model_ready(name, client_timeout=DEADLINE_SECONDS), seconds))
+        return bool(self._persist(lambda: self._client.is_model_ready(name, **self._call), seconds))
 
     def require(self, model: Model, wait: float = 0) -> None:
         """Refuses a server that does not have this very model ready within `wait` seconds."""
@@ -64,9 +65,7 @@ class Server:
     def load(self, model: Model) -> None:
         """Returns once the server serves the model from its repository, beside its other versions."""
         name = served_name(model)
-        index = self._persist(
-            lambda: self._client.get_model_repository_index(client_timeout=DEADLINE_SECONDS), GREETING_SECONDS
-        )
+        index = self._persist(lambda: self._client.get_model_repository_index(**self._call), GREETING_SECONDS)
         states = {entry.name: entry.state for entry in index.models}
         if name not in states:
             raise TcpnError(
@@ -75,7 +74,7 @@ class Server:
         if states[name] == "READY":
             return
         try:
-            self._client.load_model(name, client_timeout=LOAD_SECONDS)
+            self._client.load_model(name, **self._call | {"client_timeout": LOAD_SECONDS})
         except InferenceServerException as error:
             if "polling is enabled" not in _cause(error):
                 raise TcpnError(f"Triton at {self.address} could not load {name}: {_cause(error)}.") from None
@@ -103,7 +102,7 @@ class Server:
             name,
             inputs,
             lambda result, error: answer.set_exception(error) if error else answer.set_result(result),
-            client_timeout=DEADLINE_SECONDS,
+            **self._call,
         )
         return answer
 
@@ -114,14 +113,25 @@ class Server:
             try:
                 return call()
             except InferenceServerException as error:
+                if error.status() in _DENIED or "protocol is restricted" in _cause(error):
+                    raise TcpnError(f"Triton at {self.address} asks for its key: check {access.KEY}.") from None
                 if error.status() in _FINAL:
                     raise TcpnError(f"The server at {self.address} refused a request: {_cause(error)}.") from None
                 if (waited := time.monotonic() - started) >= seconds:
                     raise TcpnError(
                         f"Triton's gRPC port at {self.address} gave no answer for {waited:.0f} s: {_cause(error)}."
+                        f"{self._tls_advice(error)}"
                     ) from None
             time.sleep(min(pause * random.uniform(0.5, 1), seconds - waited))
             pause = min(2 * pause, _LONGEST_PAUSE)
+
+    def _tls_advice(self, error: InferenceServerException) -> str:
+        """To gRPC, a server that turns a client away looks like one that is down."""
+        if not any(sign in _cause(error).lower() for sign in _TURNED_AWAY):
+            return ""
+        if self._tls:
+            return f" Check that it takes TLS, and the certificates in {access.CA} and {access.CERT}."
+        return f" If it takes TLS, write {access.TLS}{self.address}."
 
 
 def _cause(error: InferenceServerException) -> str:
