@@ -12,7 +12,7 @@ RUN --mount=from=wheel,source=/wheel,target=/wheel pip install --no-cache-dir "$
 # Ray asks cloud metadata addresses where it runs unless this file is in its home.
 RUN groupadd --gid 10001 tcpn && useradd --uid 10001 --gid tcpn --create-home tcpn \
     && echo '{}' > /home/tcpn/ray_bootstrap_config.yaml \
-    && install -d -o tcpn /data
+    && install -d -o tcpn /data /tls
 ENV HOME=/home/tcpn \
     DO_NOT_TRACK=1 \
     OPENVINO_TELEMETRY_OPTOUT=1 \

@@ -23,21 +23,31 @@ x-s3-client: &s3-client
   AWS_EC2_METADATA_DISABLED: "true"
   MODEL: &registry s3://tcpn/models
 
+# Triton and its clients present the same certificate, and trust no other.
+x-triton-client: &triton-client
+  <<: *s3-client
+  TCPN_TRITON_CA: /tls/triton.pem
+  TCPN_TRITON_CERT: /tls/triton.pem
+
+x-triton-certificate: &triton-certificate ["triton-tls:/tls:ro"]
+
 x-ray: &ray
   <<: *tcpn
   shm_size: 1gb
+  volumes: *triton-certificate
   environment:
-    <<: *s3-client
+    <<: *triton-client
     RAY_AUTH_TOKEN: &ray-token ${TCPN_RAY_TOKEN:?run infra/make-env}
 
 x-triton: &triton
   <<: *service
-  build: { context: .., dockerfile: infra/triton.Dockerfile }
   shm_size: 1gb
-  environment: *s3-client
+  volumes: *triton-certificate
+  environment: *triton-client
   networks:
     default: { aliases: [triton] }
   depends_on:
+    triton-certificate: { condition: service_completed_successfully }
     registry: { condition: service_completed_successfully }
 
 x-probe: &probe
@@ -46,20 +56,45 @@ x-probe: &probe
   retries: 60
 
 services:
+  # Each volume is mounted only where its certificate is needed. SeaweedFS runs as another user, so its file is readable.
+  s3-certificate: &certificate
+    <<: *tcpn
+    restart: on-failure
+    command: [python, -c, "from pipeline.stack.certificate import keep_certificate as keep; keep('/tls/s3.pem', 's3', 0o644)"]
+    volumes: ["s3-tls:/tls"]
+
+  triton-certificate:
+    <<: *certificate
+    command: [python, -c, "from pipeline.stack.certificate import keep_certificate as keep; keep('/tls/triton.pem', 'triton')"]
+    volumes: ["triton-tls:/tls"]
+
   s3:
     <<: *service
     image: chrislusf/seaweedfs:4.18
     user: "1000:1000" # The image's own user, who owns /data.
     entrypoint: [weed]
-    # Only the S3 port, which asks for keys, is open to other containers.
+    # Two ports reach beyond the container: S3, which asks for keys, and its gRPC twin, which asks for the certificate.
     command: >-
       server -s3 -dir=/data -ip=127.0.0.1 -ip.bind=127.0.0.1 -s3.ip.bind=0.0.0.0 -s3.port.iceberg=0
       -master.peers=none -master.telemetry=false -master.volumeSizeLimitMB=1024 -volume.max=1000
     environment:
       <<: *s3-account
       WEED_JWT_FILER_SIGNING_KEY: ${TCPN_S3_SIGNING_KEY:?run infra/make-env}
+      WEED_GRPC_CA: /tls/s3.pem
+      WEED_GRPC_MASTER_CERT: /tls/s3.pem
+      WEED_GRPC_MASTER_KEY: /tls/s3.pem
+      WEED_GRPC_VOLUME_CERT: /tls/s3.pem
+      WEED_GRPC_VOLUME_KEY: /tls/s3.pem
+      WEED_GRPC_FILER_CERT: /tls/s3.pem
+      WEED_GRPC_FILER_KEY: /tls/s3.pem
+      WEED_GRPC_S3_CERT: /tls/s3.pem
+      WEED_GRPC_S3_KEY: /tls/s3.pem
+      WEED_GRPC_CLIENT_CERT: /tls/s3.pem
+      WEED_GRPC_CLIENT_KEY: /tls/s3.pem
     ports: ["127.0.0.1:8333:8333"]
-    volumes: ["s3:/data"]
+    volumes: ["s3:/data", "s3-tls:/tls:ro"]
+    depends_on:
+      s3-certificate: { condition: service_completed_successfully }
     healthcheck:
       <<: *probe
       test: [CMD, wget, -qO-, "http://127.0.0.1:8333/healthz"]
@@ -119,11 +154,13 @@ services:
   triton-cpu:
     <<: *triton
     profiles: [cpu]
+    build: { context: .., dockerfile: infra/triton.Dockerfile, target: cpu }
     command: serve-triton --cpu
 
   triton-gpu:
     <<: *triton
     profiles: [gpu]
+    build: { context: .., dockerfile: infra/triton.Dockerfile, target: gpu }
     command: serve-triton
     deploy:
       resources:
@@ -133,9 +170,11 @@ services:
   triton-check:
     <<: *tcpn
     restart: "no"
-    environment: *s3-client
-    command: [sh, -c, 'exec tcpn triton check triton:8001 --wait 1800 --model="$$MODEL"']
+    volumes: *triton-certificate
+    environment: *triton-client
+    command: [sh, -c, 'exec tcpn triton check grpcs://triton:8001 --wait 1800 --model="$$MODEL"']
     depends_on:
+      triton-certificate: { condition: service_completed_successfully }
       registry: { condition: service_completed_successfully }
 
   schedule:
@@ -154,7 +193,7 @@ services:
       - -c
       - >-
         exec tcpn schedule s3://tcpn/inbox --out s3://tcpn/results --cron "$$CRON"
-        --address http://ray-head:8265 --triton triton:8001 --model="$$MODEL"
+        --address http://ray-head:8265 --triton grpcs://triton:8001 --model="$$MODEL"
         $${RETRAIN_CRON:+"--retrain-cron=$$RETRAIN_CRON"} $${LABELS:+"--labels=$$LABELS"}
     depends_on:
       prefect: { condition: service_healthy }
@@ -163,4 +202,6 @@ services:
 
 volumes:
   s3:
+  s3-tls:
   prefect:
+  triton-tls:

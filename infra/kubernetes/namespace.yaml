@@ -11,7 +11,7 @@ kind: ServiceAccount
 metadata:
   name: tcpn
 ---
-# Triton has no authentication, and Ray's traffic is not encrypted.
+# Ray's and Prefect's traffic is not encrypted.
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:

@@ -22,12 +22,18 @@ spec:
           runAsNonRoot: true
           runAsUser: 10001
           seccompProfile: { type: RuntimeDefault }
+        volumes: &volumes [{ name: tls, secret: { secretName: triton } }]
         containers:
           - name: ray-head
             image: tcpn
             securityContext: *container
             envFrom: &aws
               - secretRef: { name: aws, optional: true }
+            env: &tls
+              - { name: TCPN_TRITON_CA, value: /tls/tls.crt }
+              - { name: TCPN_TRITON_CERT, value: /tls/tls.crt }
+              - { name: TCPN_TRITON_CERT_KEY, value: /tls/tls.key }
+            volumeMounts: &mounts [{ name: tls, mountPath: /tls, readOnly: true }]
             resources:
               requests: { cpu: "2", memory: 8Gi }
               limits: { cpu: "2", memory: 8Gi }
@@ -41,11 +47,14 @@ spec:
         spec:
           serviceAccountName: tcpn
           securityContext: *pod
+          volumes: *volumes
           containers:
             - name: ray-worker
               image: tcpn
               securityContext: *container
               envFrom: *aws
+              env: *tls
+              volumeMounts: *mounts
               resources:
                 requests: { cpu: "4", memory: 8Gi }
                 limits: { cpu: "4", memory: 8Gi }

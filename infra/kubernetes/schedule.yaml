@@ -18,16 +18,22 @@ spec:
         runAsNonRoot: true
         runAsUser: 10001
         seccompProfile: { type: RuntimeDefault }
+      volumes: [{ name: tls, secret: { secretName: triton } }]
       initContainers:
         - name: triton-check
           image: tcpn
-          args: [sh, -c, 'exec tcpn triton check triton:8001 --wait 1800 ${MODEL:+"--model=$MODEL"}']
+          args: [sh, -c, 'exec tcpn triton check grpcs://triton:8001 --wait 1800 ${MODEL:+"--model=$MODEL"}']
           securityContext: &container
             allowPrivilegeEscalation: false
             capabilities: { drop: [ALL] }
           envFrom:
             - configMapRef: { name: settings }
             - secretRef: { name: aws, optional: true }
+          env:
+            - { name: TCPN_TRITON_CA, value: /tls/tls.crt }
+            - { name: TCPN_TRITON_CERT, value: /tls/tls.crt }
+            - { name: TCPN_TRITON_CERT_KEY, value: /tls/tls.key }
+          volumeMounts: [{ name: tls, mountPath: /tls, readOnly: true }]
       containers:
         - name: schedule
           image: tcpn
@@ -36,7 +42,7 @@ spec:
             - -c
             - >-
               exec tcpn schedule "$SOURCE" --out "$DEST" --cron "$CRON"
-              --address http://tcpn-head-svc:8265 --triton triton:8001 ${MODEL:+"--model=$MODEL"}
+              --address http://tcpn-head-svc:8265 --triton grpcs://triton:8001 ${MODEL:+"--model=$MODEL"}
               ${RETRAIN_CRON:+"--retrain-cron=$RETRAIN_CRON"} ${LABELS:+"--labels=$LABELS"}
           securityContext: *container
           envFrom:

@@ -18,6 +18,7 @@ spec:
         seccompProfile: { type: RuntimeDefault }
       tolerations:
         - { key: nvidia.com/gpu, operator: Exists, effect: NoSchedule }
+      volumes: [{ name: tls, secret: { secretName: triton } }]
       containers:
         - name: triton
           image: tcpn-triton
@@ -28,13 +29,18 @@ spec:
           envFrom:
             - configMapRef: { name: settings }
             - secretRef: { name: aws, optional: true }
+          env:
+            - { name: TCPN_TRITON_CA, value: /tls/tls.crt }
+            - { name: TCPN_TRITON_CERT, value: /tls/tls.crt }
+            - { name: TCPN_TRITON_CERT_KEY, value: /tls/tls.key }
+          volumeMounts: [{ name: tls, mountPath: /tls, readOnly: true }]
           resources:
             requests: { cpu: "2", memory: 8Gi }
             limits: { memory: 8Gi, nvidia.com/gpu: "1" }
           # Each pod builds its own plans, so each is compared with the embedded model before it gets a request.
           startupProbe:
             exec:
-              command: [sh, -c, 'exec tcpn triton check 127.0.0.1:8001 ${MODEL:+"--model=$MODEL"}']
+              command: [sh, -c, 'exec tcpn triton check grpcs://127.0.0.1:8001 ${MODEL:+"--model=$MODEL"}']
             periodSeconds: 30
             timeoutSeconds: 600
             failureThreshold: 60
