@@ -19,10 +19,11 @@ from pipeline.fields.schema import DateOrder
 from pipeline.models.folder import load_model
 from pipeline.ocr.settings import OcrSettings
 from pipeline.serving.proposers import require_trained
+from pipeline.storage.carrying import Carrier
 from pipeline.storage.lease import Lease
 from pipeline.storage.ledger import Ledger
 from pipeline.storage.store import Entry, open_store
-from pipeline.storage.texts import open_texts
+from pipeline.storage.texts import TextStore, open_texts
 
 WAVE = 200_000
 """The driver holds the names of at most this many documents at once."""
@@ -57,7 +58,8 @@ def run_extraction(
     summary = Summary(dest.uri)
     with Lease(dest, on_wait) as lease, ExitStack() as ray:
         started = time.monotonic()
-        ledger = Ledger(dest, lease, loaded.fields)
+        carrier = Carrier(open_store(text), dest, loaded.fields) if text and isinstance(known, TextStore) else None
+        ledger = Ledger(dest, lease, loaded.fields, carrier)
         todo = pending(source, ledger.index, summary, retry_failed)
         finished = total = 0
         while wave := list(islice(todo, WAVE)):
@@ -81,6 +83,8 @@ def run_extraction(
                         progress(finished, total)
             ledger.save_index()
         ledger.save_index()
+    if carrier:
+        summary.decisions_carried, summary.decisions_left = carrier.carried, carrier.left
     summary.seconds = time.monotonic() - started
     return summary
 

@@ -1,11 +1,18 @@
 """What a SOURCE names: one file, or everything under a folder or prefix."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from pipeline.errors import TcpnError
 from pipeline.storage.folder import FolderStore
 from pipeline.storage.store import Entry, Store, open_parent, open_store
+
+_OF_A_DEST = re.compile(
+    r"(?:^|/)(?:_state/(?:index|lease)"
+    r"|(?:documents|failures)/\d{6}/\d{9}.*\.parquet$"
+    r"|(?:text|labels)/[0-9a-f]{3}/[0-9a-f]{64}\..*\.json(?:l|\.gz)$)"
+)
 
 
 class EmptySourceError(TcpnError):
@@ -14,7 +21,7 @@ class EmptySourceError(TcpnError):
 
 class Source:
     def __init__(self, location: str, dest: Store | None = None) -> None:
-        """Files of `dest` are left out, should it lie inside."""
+        """The files of any DEST inside are left out, and `dest` is not even listed."""
         parent, name = open_parent(location)
         self.location = location
         self.file = parent.stat(name) if name else None
@@ -40,7 +47,7 @@ class Source:
         found = False
         self.others = 0
         for entry in self.store.list(skip=self._skip):
-            kind = classify(entry.key)
+            kind = "ignored" if _OF_A_DEST.search(entry.key) else classify(entry.key)
             self.others += kind == "other"
             if kind == "document":
                 found = True

@@ -27,6 +27,10 @@ class Summary:
     gone: int = 0
     """Deleted between the listing and their turn."""
     not_documents: int = 0
+    decisions_carried: int = 0
+    """Reviewers' decisions that came along from the DEST that `text` names."""
+    decisions_left: int = 0
+    """Those that did not, since they are about files that this DEST does not hold."""
     failure_reasons: Counter[str] = field(default_factory=Counter)
     seconds: float = 0.0
     first_results: list[Result] = field(default_factory=list)

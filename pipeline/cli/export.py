@@ -21,6 +21,9 @@ def export(
     """Write the current view as a flat table. Line items and pairs go to further sheets or files."""
     from pipeline.storage.export import export as write
 
+    console = display.console()
     for written in write(dest, to, since=since, cleared=cleared, as_labels=as_labels):
         line = f"Wrote {display.count(written.rows, 'row')} of {written.table} to {written.location}"
-        display.console().print(display.plain(line), soft_wrap=True)
+        console.print(display.plain(line), soft_wrap=True)
+        if written.left_out:
+            console.print(f"Left out {display.count(written.left_out, 'row')}: another file now has the same name.")

@@ -96,6 +96,10 @@ def _summary_lines(summary: "Summary") -> Iterator[str]:
         yield f"Skipped {summary.gone:,} deleted during the run."
     if summary.not_documents:
         yield f"Not PDFs or images: {count(summary.not_documents, 'file')}."
+    if summary.decisions_carried:
+        yield f"Brought along {count(summary.decisions_carried, 'review decision')}."
+    if summary.decisions_left:
+        yield f"Left behind {count(summary.decisions_left, 'review decision')}, about files that are not in SOURCE now."
     if summary.failed:
         reasons = ", ".join(f"{number:,} {reason}" for reason, number in summary.failure_reasons.most_common())
         yield f"Failed: {summary.failed:,} ({reasons}), listed in {summary.dest}/failures"

@@ -46,8 +46,10 @@ def _options(
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # Documents hold letters that the terminal's encoding may lack.
         sys.stdout.reconfigure(errors="backslashreplace")
-    # A scheduler's SIGTERM unwinds like Ctrl-C, so that finished work is committed.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    # A scheduler's SIGTERM or a closed terminal unwinds like Ctrl-C: work is committed, and temporary files go.
+    for stop in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(stop) != signal.SIG_IGN:  # As under nohup.
+            signal.signal(stop, lambda number, _: sys.exit(128 + number))
     try:
         app(prog_name="tcpn")
     except TcpnError as error:

@@ -109,7 +109,8 @@ class Desk:
         with self._lock:
             content = self._rows.content(sha256)
             if pages not in content.rows:
-                raise StaleError("This document has been split or rejected meanwhile.")
+                what = "replaced by a later version" if content.is_replaced else "split or rejected"
+                raise StaleError(f"This document has been {what} meanwhile.")
             sheet = self._sheets.sheet(content, pages)
             changed = [name for name, stamp in sheet.stamps.items() if asked.stamps.get(name) != stamp]
             if names := [label(name) for name in changed if about is None or name in about]:

@@ -1,9 +1,7 @@
 """A document's pages for the browser: pictures from its source, and words from its stored text."""
 
-import hashlib
 import io
 import math
-import os
 import re
 from contextlib import closing
 from functools import lru_cache
@@ -15,10 +13,9 @@ from PIL import Image
 
 from pipeline.documents.formats import is_pdf
 from pipeline.documents.images import image_pages
-from pipeline.documents.limits import MAX_BYTES
 from pipeline.errors import TcpnError
 from pipeline.ocr.text import Box, Page
-from pipeline.storage.store import NotFoundError, StoreError, open_parent
+from pipeline.storage.originals import read_original
 
 _PIXELS = 4_000_000
 """A4 at about 200 dpi."""
@@ -29,7 +26,7 @@ _LONGEST_SIDE = 30_000
 class Pictures:
     def __init__(self) -> None:
         self._lock = Lock()  # PDFium serves one thread at a time.
-        self._original = lru_cache(maxsize=2)(_original)
+        self._original = lru_cache(maxsize=2)(read_original)
 
     def jpeg(self, sha256: str, sources: list[str], number: int, thumbnail: bool) -> bytes:
         """Page `number`, from 1, as displayed. It comes from the first source that still holds this content."""
@@ -49,33 +46,6 @@ def words(page: Page) -> list[tuple[str, Box]]:
         for line in page.lines
         for word in re.finditer(r"\S+", line.text)
     ]
-
-
-def _original(sha256: str, sources: tuple[str, ...]) -> bytes:
-    problems = []
-    for source in sources:
-        try:
-            data = _read(source)
-        except NotFoundError:
-            problems.append(f"{source} has been moved or deleted.")
-        except StoreError as error:
-            problems.append(str(error))
-        else:
-            if data is not None and hashlib.sha256(data).hexdigest() == sha256:
-                return data
-            problems.append(f"{source} has changed since it was extracted.")
-    raise TcpnError(problems[0])
-
-
-def _read(source: str) -> bytes | None:
-    """None for a file that is now too large to be the one that was extracted."""
-    # Results spell the bytes of a name that are not UTF-8 as \xe9.
-    on_disk = re.sub(r"\\x([89a-f][0-9a-f])", lambda byte: os.fsdecode(bytes.fromhex(byte[1])), source)
-    for name in dict.fromkeys((source, on_disk)):
-        store, key = open_parent(name)
-        if entry := store.stat(key):
-            return store.read(key) if entry.size <= MAX_BYTES else None
-    raise NotFoundError(source)
 
 
 def _scale(width: float, height: float, pixels: int) -> float:

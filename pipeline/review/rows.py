@@ -1,7 +1,7 @@
 """The current view, one content at a time, and the queue that is drawn from it.
 
-The results are copied once into a private database. There `current.sql` is run on one content and its fresh decisions,
-so a decision costs the same in a DEST of any size.
+The results are copied once into a private database. There `current.sql` is run on one content, its other versions
+and their fresh decisions, so a decision costs the same in a DEST of any size.
 """
 
 import re
@@ -15,7 +15,7 @@ from typing import Any
 import duckdb
 
 from pipeline.fields.schema import Field
-from pipeline.storage.current import VIEW_SQL, open_current, quoted
+from pipeline.storage.current import VIEW_SQL, open_current, quoted, with_tables
 from pipeline.storage.decisions import Decision, Pages, read_decisions
 from pipeline.storage.store import open_store
 
@@ -25,6 +25,9 @@ _DOUBT = 0.5
 """How sure a row is at most if it is flagged for anything but a low confidence."""
 _SUMMARY = {"vendor": "vendor_name", "number": "invoice_number", "total": "total", "currency": "currency"}
 _CONTENTS_KEPT = 64
+_CHOSEN_SQL = re.sub(r"read_text\('[^']*'\)", "chosen_labels", re.sub(r"read_parquet\(.*\)", "chosen", VIEW_SQL))
+_VERSIONS_SQL = """WITH RECURSIVE versions(sha256) AS (
+    SELECT ?::VARCHAR UNION SELECT other FROM versions JOIN links USING (sha256)) FROM versions ORDER BY ALL"""
 
 
 class UnknownError(Exception):
@@ -43,13 +46,15 @@ class Content:
     """Those of `invoices`: none if it is rejected, and several if it is split."""
     decisions: list[Decision]
     """Undone ones too."""
+    is_replaced: bool
+    """By a later version of the file."""
 
 
 class Rows:
     def __init__(self, dest: str) -> None:
         self.dest = open_store(dest)
         self._lock = Lock()
-        self._known: dict[str, Content] = {}
+        self._known: dict[str, tuple[list[Decision], Content]] = {}
         self._scratch, self._database, self.fields = self._load()
 
     def reload(self) -> None:
@@ -69,13 +74,14 @@ class Rows:
         with self._lock:
             known = self._known.pop(sha256, None)
             copies = [] if known else self._copies(sha256)
-            decisions = read_decisions(self.dest, sha256)
-            if known is None or known.decisions != decisions:
-                known = self._apply(sha256, copies or self._copies(sha256), decisions)
+            versions = [row["sha256"] for row in self._select(_VERSIONS_SQL, [sha256])]
+            decisions = [line for version in versions for line in read_decisions(self.dest, version)]
+            if known is None or known[0] != decisions:
+                known = decisions, self._apply(sha256, copies or self._copies(sha256), versions, decisions)
             self._known[sha256] = known
             if len(self._known) > _CONTENTS_KEPT:
                 del self._known[next(iter(self._known))]
-            return known
+            return known[1]
 
     def queue(self, search: str, everything: bool, limit: int) -> tuple[list[Record], int, int]:
         """The first rows that match, least sure first; how many match; and how many in all need review."""
@@ -104,16 +110,14 @@ class Rows:
         with open_current(self.dest.uri) as current:
             escaped = path.replace("'", "''")
             current.connection.execute(f"""ATTACH '{escaped}' AS review (ROW_GROUP_SIZE 8192);
-                CREATE TABLE review.results AS FROM documents;
+                CREATE TABLE review.results AS SELECT *, '' AS filename FROM documents;
+                CREATE TABLE review.links AS
+                    SELECT unnest([sha256, previous]) AS sha256, unnest([previous, _versions.sha256]) AS other
+                    FROM _versions WHERE may_be_same;
                 CREATE TABLE review.queue AS {_queue_sql("invoices", current.fields)};
                 DETACH review""")
         database = duckdb.connect(path, config={"autoinstall_known_extensions": False, "threads": 1})
-        one_content = re.sub(r"read_parquet\(.*\)", "chosen", VIEW_SQL)
-        one_content = re.sub(r"read_text\('[^']*'\)", "chosen_labels", one_content)
-        database.execute(f"""SET enable_progress_bar = false;
-            CREATE TEMP TABLE chosen AS FROM results LIMIT 0;
-            CREATE TEMP TABLE chosen_labels (content VARCHAR);
-            {one_content.replace("CREATE VIEW", "CREATE TEMP VIEW")}""")
+        database.execute("SET enable_progress_bar = false")
         return scratch, database, current.fields
 
     def _copies(self, sha256: str) -> list[Record]:
@@ -124,19 +128,29 @@ class Rows:
             return copies
         raise UnknownError(f"{self.dest.uri} has no such document.")
 
-    def _apply(self, sha256: str, copies: list[Record], decisions: list[Decision]) -> Content:
+    def _apply(self, sha256: str, copies: list[Record], versions: list[str], decisions: list[Decision]) -> Content:
         run = self._database.execute
-        labels = "".join(decision.model_dump_json() + "\n" for decision in decisions)
-        run("CREATE OR REPLACE TEMP TABLE chosen AS FROM results WHERE sha256 = ?", [sha256])
-        run("CREATE OR REPLACE TEMP TABLE chosen_labels AS SELECT ?::VARCHAR AS content", [labels])
+        among = f"sha256 IN ({', '.join('?' * len(versions))})"
+        run(f"CREATE OR REPLACE TEMP TABLE chosen AS FROM results WHERE {among}", versions)
+        run(
+            "CREATE OR REPLACE TEMP TABLE chosen_labels AS SELECT unnest(?::VARCHAR[]) AS content, '' AS filename",
+            [[decision.model_dump_json() for decision in decisions]],
+        )
+        run(with_tables(_CHOSEN_SQL).replace("CREATE ", "CREATE OR REPLACE TEMP "))
         run("CREATE OR REPLACE TEMP TABLE shown AS FROM invoices")
-        run("DELETE FROM queue WHERE sha256 = ?", [sha256])
+        run(f"DELETE FROM queue WHERE {among}", versions)
         run(f"INSERT INTO queue BY NAME {_queue_sql('shown', self.fields)}")
-        shown = self._select("SELECT * EXCLUDE (extracted_at, reviewed_at, pairs) FROM shown ORDER BY first_page", [])
+        shown = self._select(
+            "SELECT * EXCLUDE (extracted_at, reviewed_at, pairs) FROM shown WHERE sha256 = ? ORDER BY first_page",
+            [sha256],
+        )
+        is_replaced = bool(self._select("SELECT 1 FROM _lineages WHERE sha256 = ? AND is_replaced", [sha256]))
         first = copies[0]
         rows = {(row["first_page"], row["last_page"]): row for row in shown}
-        sources = [copy["source"] for copy in copies]
-        return Content(sha256, first["document"], (first["first_page"], first["last_page"]), sources, rows, decisions)
+        sources = [copy["source"] for copy in reversed(copies)]
+        own = [line for line in decisions if line.sha256 == sha256]
+        pages = first["first_page"], first["last_page"]
+        return Content(sha256, first["document"], pages, sources, rows, own, is_replaced)
 
     def _select(self, sql: str, parameters: object) -> list[Record]:
         result = self._database.execute(sql, parameters)
@@ -160,7 +174,8 @@ def _queue_sql(invoices: str, fields: Sequence[Field]) -> str:
         UNION ALL BY NAME
         SELECT sha256, min(first_page) AS first_page, max(last_page) AS last_page, min(document) AS document,
             'rejected' AS state
-        FROM documents ANTI JOIN {invoices} USING (sha256) GROUP BY sha256"""
+        FROM _rows ANTI JOIN {invoices} USING (sha256) ANTI JOIN (FROM _lineages WHERE is_replaced) USING (sha256)
+        GROUP BY sha256"""
 
 
 def _lowest_confidence(field: Field) -> str:

@@ -20,6 +20,7 @@ _REASONS = {
     "several_documents": "The file may hold several invoices",
     "no_text": "No text was found on any page",
     "new_content_under_old_name": "Another file had this name before",
+    "saved_again": "A later file of this name may be the same invoice",
     "split": "Split from a larger file, and not confirmed yet",
 }
 

@@ -28,7 +28,7 @@ from pipeline.storage.store import Store, open_store
 VIEW_SQL = files("pipeline.storage").joinpath("current.sql").read_text("utf-8")
 
 _FAILURES_SQL = """CREATE VIEW failures AS
-FROM read_parquet('DEST/failures/**/*.parquet', union_by_name = true, hive_partitioning = false)"""
+SELECT DISTINCT * FROM read_parquet('DEST/failures/**/*.parquet', union_by_name = true, hive_partitioning = false)"""
 _PAIRS_SQL = """CREATE VIEW pairs AS SELECT * EXCLUDE (found), unnest(found) FROM (
     SELECT document, source, sha256, first_page, last_page, model, extracted_at, needs_review,
         generate_subscripts(pairs, 1) AS pair, unnest(pairs) AS found
@@ -70,7 +70,7 @@ def open_current(dest: str) -> Iterator[Current]:
             ) as connection:
                 root = glob.escape(scratch).replace("'", "''")
                 connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
-                connection.execute((VIEW_SQL + _FAILURES_SQL).replace("'DEST/", f"'{root}/"))
+                connection.execute((with_tables(VIEW_SQL) + _FAILURES_SQL).replace("'DEST/", f"'{root}/"))
                 connection.execute(_items_sql(fields))
                 connection.execute(_PAIRS_SQL)
                 yield Current(connection, fields)
@@ -88,6 +88,11 @@ def query(dest: str | os.PathLike[str], sql: str) -> pa.Table:
     """Runs DuckDB SQL on the views `invoices`, `items`, `pairs` and `failures` of a DEST, as `tcpn query` does."""
     with open_current(os.fspath(dest)) as current:
         return current.stream(sql).read_all()
+
+
+def with_tables(sql: str) -> str:
+    """Works out each of the view's narrow steps once, for files that do not change."""
+    return re.sub(r"CREATE VIEW (?=_(?!stored))", "CREATE TABLE ", sql)
 
 
 def quoted(name: str) -> str:
@@ -128,9 +133,10 @@ def _snapshot(dest: Store, root: Path) -> list[Field]:
         (f"{FAILURES}!columns.parquet", encode_failures([])),
         (f"{LABELS}all.jsonl", decisions.encode()),
     ):
-        (root / key).parent.mkdir(exist_ok=True)
-        with (root / key).open("xb") as file:
-            file.write(data)
+        if data:
+            (root / key).parent.mkdir(exist_ok=True)
+            with (root / key).open("xb") as file:
+                file.write(data)
     return fields
 
 

@@ -1,6 +1,7 @@
 """`DEST/labels/`: reviewers' decisions, one small file each, which is never changed."""
 
 import json
+import re
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date
@@ -20,6 +21,7 @@ Pages = tuple[int, int]
 Reason = Literal["duplicate", "not_invoice"]
 
 _FILES_AT_ONCE = 16
+_NAME = re.compile(rf"{LABELS}\w{{3}}/([0-9a-f]{{64}})\.(\d{{8}}T\d{{12}}-[0-9a-f]{{12}})\.jsonl")
 
 
 class Cell(BaseModel):
@@ -60,6 +62,8 @@ class Decision(BaseModel):
     source: str | None = None
     """The one copy that is rejected. None rejects the content under every name."""
     undoes: str | None = None
+    parts: PositiveInt | None = None
+    """How many lines a split has, so that a lost one is noticed."""
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
@@ -81,11 +85,20 @@ def append_decision(dest: Store, lines: Sequence[Decision]) -> None:
 
 def read_decisions(dest: Store, sha256: str | None = None) -> list[Decision]:
     """Every decision, or those about one content, oldest first. Undone ones are among them."""
-    listed = dest.list(LABELS if sha256 is None else _stem(sha256))
-    keys = [entry.key for entry in listed if entry.key.endswith(".jsonl") and "/." not in entry.key]
+    keys = _keys(dest, LABELS if sha256 is None else _stem(sha256))
     with ThreadPoolExecutor(_FILES_AT_ONCE) as threads:
-        lines = [line for file in threads.map(lambda key: _read(dest, key), keys) for line in file]
-    return sorted(lines, key=lambda line: (line.decided_at, line.id))
+        files = threads.map(lambda key: _read(dest, key), keys)
+        lines = {(line.decided_at, line.id, line.pages): line for file in files for line in file}  # Copies count once.
+    return [lines[key] for key in sorted(lines)]
+
+
+def decision_ids(dest: Store) -> set[tuple[str, str]]:
+    """The sha256 and id of every decision. Only a file that something else has renamed is opened."""
+    ids = set()
+    for key in _keys(dest, LABELS):
+        named = _NAME.fullmatch(key)
+        ids |= {(named[1], named[2])} if named else {(line.sha256, line.id) for line in _read(dest, key)}
+    return ids
 
 
 def standing(decisions: Iterable[Decision]) -> list[Decision]:
@@ -93,6 +106,10 @@ def standing(decisions: Iterable[Decision]) -> list[Decision]:
     decisions = list(decisions)
     undone = {decision.undoes for decision in decisions}
     return [decision for decision in decisions if decision.action != "undo" and decision.id not in undone]
+
+
+def _keys(dest: Store, prefix: str) -> list[str]:
+    return [entry.key for entry in dest.list(prefix) if entry.key.endswith(".jsonl") and "/." not in entry.key]
 
 
 def _stem(sha256: str) -> str:
@@ -113,6 +130,12 @@ def _read(dest: Store, key: str) -> list[Decision]:
         records = [json.loads(line) for line in dest.read(key).splitlines() if line.strip()]
         for record in records:
             check_version(record["format_version"], dest.locate(key))
-        return [Decision.model_validate(record) for record in records]
+        lines = [Decision.model_validate(record) for record in records]
     except (ValueError, KeyError, TypeError) as error:
         raise TcpnError(f"{dest.locate(key)} is damaged or is not a review decision: move it away.") from error
+    if not lines or (lines[0].action == "split" and len(lines) < (lines[0].parts or 2)):
+        raise TcpnError(
+            f"{dest.locate(key)} {'has lost a part of its split' if lines else 'is empty'}: "
+            "restore it from a backup, or move it away and review its document again."
+        )
+    return lines

@@ -16,6 +16,7 @@ from pipeline.fields.schema import Field
 from pipeline.storage import export_files
 from pipeline.storage.current import Current, open_current, quoted
 from pipeline.storage.decisions import LABELS
+from pipeline.storage.originals import label_names
 from pipeline.storage.results import DOCUMENTS, FAILURES
 from pipeline.storage.store import Store, open_parent, open_store
 
@@ -34,6 +35,8 @@ class Exported:
     """`invoices`, a repeated group, or `pairs`."""
     rows: int
     location: str
+    left_out: int = 0
+    """Invoices that can have no label, because another file has taken their name."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,9 +71,10 @@ def export(
         raise TcpnError(f"Cannot tell the format of {to}: end its name with .csv, .xlsx or .parquet.")
     if store.locate(key).startswith(tuple(map(open_store(os.fspath(dest)).locate, (DOCUMENTS, FAILURES, LABELS)))):
         raise TcpnError(f"{to} would be read as a part of the results: export to another folder.")
-    chosen = _chosen_sql(_moment(since), cleared, as_labels)
+    wanted = _wanted_sql(_moment(since), cleared)
     with open_current(os.fspath(dest)) as current, TemporaryDirectory(prefix="tcpn-export-") as scratch:
-        current.connection.execute(f"SET memory_limit = '{_MEMORY}'; SET threads = 2; CREATE VIEW chosen AS {chosen}")
+        current.connection.execute(f"SET memory_limit = '{_MEMORY}'; SET threads = 2")
+        left_out = _choose(current, wanted, as_labels)
         lists = _lists(current)
         tables = _tables(current.fields, lists, as_labels)
         counts = dict(zip(tables, _counts(current, lists), strict=True))
@@ -85,7 +89,7 @@ def export(
                 write(Path(scratch, keys[table]), current.stream(sql))
         for file in reversed(dict.fromkeys(keys.values())):  # Whoever waits for the main file finds the others.
             _publish(Path(scratch, file), store)
-    return [Exported(table, counts[table], store.locate(keys[table])) for table in tables]
+    return [Exported(t, counts[t], store.locate(keys[t]), left_out * (t == "invoices")) for t in tables]
 
 
 def _moment(since: date | str | None) -> datetime | None:
@@ -98,10 +102,27 @@ def _moment(since: date | str | None) -> datetime | None:
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
-def _chosen_sql(since: datetime | None, cleared: bool, as_labels: bool) -> str:
+def _choose(current: Current, wanted: str, as_labels: bool) -> int:
+    """Makes the view `chosen`. Labels know a document by its name, so it returns how many rows have lost theirs."""
+    run = current.connection.execute
+    if not as_labels:
+        run(f"CREATE VIEW chosen AS {wanted}")
+        return 0
+    shared = "FROM _rows QUALIFY count(DISTINCT sha256) OVER (PARTITION BY document) > 1"
+    names = label_names(run(f"SELECT source, document, sha256 FROM ({shared}) ORDER BY extracted_at").fetchall())
+    run(
+        f"""CREATE TABLE names AS SELECT sha256, list(DISTINCT name ORDER BY name) AS names FROM (
+            SELECT unnest(?::VARCHAR[]) AS name, unnest(?::VARCHAR[]) AS sha256
+            UNION ALL SELECT document, sha256 FROM _rows ANTI JOIN ({shared}) USING (document)) GROUP BY sha256""",
+        [list(names), list(names.values())],
+    )
+    run(f"""CREATE VIEW chosen AS SELECT * REPLACE (if(document IN names, document, names[1]) AS document)
+        FROM ({wanted}) JOIN names USING (sha256)""")
+    return int(run(f"SELECT count(*) FROM ({wanted}) ANTI JOIN names USING (sha256)").fetchall()[0][0])
+
+
+def _wanted_sql(since: datetime | None, cleared: bool) -> str:
     sql = "FROM invoices WHERE true"
-    if as_labels:  # Labels know a document by its name, which only the latest content still has.
-        sql += " AND (document, sha256) IN (SELECT document, arg_max(sha256, extracted_at) FROM documents GROUP BY ALL)"
     if since:
         sql += f" AND greatest(extracted_at, reviewed_at) >= '{since.isoformat()}'::TIMESTAMPTZ"
     return sql + " AND NOT needs_review" * cleared

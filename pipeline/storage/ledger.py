@@ -10,6 +10,7 @@ from dataclasses import replace
 
 from pipeline.errors import TcpnError
 from pipeline.fields.schema import Field
+from pipeline.storage.carrying import Carrier
 from pipeline.storage.index import Index
 from pipeline.storage.lease import Lease
 from pipeline.storage.results import DOCUMENTS, FAILURES, Failure, Result, encode_failures, encode_results
@@ -21,15 +22,20 @@ CHANGED_CONTENT = "new_content_under_old_name"
 class Ledger:
     """The writing end of a DEST, for the holder of its lease. One thread at a time may use it."""
 
-    def __init__(self, dest: Store, lease: Lease, fields: Sequence[Field]) -> None:
+    def __init__(self, dest: Store, lease: Lease, fields: Sequence[Field], carrier: Carrier | None = None) -> None:
         self._dest = dest
         self._lease = lease
         self._fields = fields
         self.index = Index(dest)
         self._check_fields()
+        self._carrier = carrier
+        if carrier:
+            carrier.catch_up()
 
     def commit_results(self, results: Sequence[Result]) -> list[Result]:
         """Writes the results that are new as one file, and returns them as written."""
+        if self._carrier:  # First, so that no row is ever seen without its decisions.
+            self._carrier.carry(result.sha256 for result in results)
         while new := self._new(results):
             if self._append(DOCUMENTS, encode_results(new, self._fields)):
                 break

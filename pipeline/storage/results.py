@@ -1,10 +1,12 @@
 """The Parquet tables of a DEST: `documents/` and `failures/`."""
 
+import hashlib
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Context, Decimal, InvalidOperation
+from operator import itemgetter
 from typing import Any
 
 import pyarrow as pa
@@ -12,6 +14,8 @@ import pyarrow.parquet as pq
 
 from pipeline.errors import TcpnError
 from pipeline.fields.schema import Extraction, Field, FieldType, FieldValue, Mode, Pair
+from pipeline.ocr.text import DocumentText
+from pipeline.storage.originals import label_names
 from pipeline.storage.store import Entry, Store, open_store
 from pipeline.storage.versions import FORMAT_VERSION, check_version
 
@@ -19,6 +23,7 @@ DOCUMENTS = "documents/"
 FAILURES = "failures/"
 
 _METADATA_KEY = b"tcpn"
+_NAMES = ("source", "document", "sha256")
 _CORNERS = ("x0", "y0", "x1", "y1")
 _TIME = pa.timestamp("us", "UTC")
 _VALUE_TYPES = {FieldType.DATE: pa.date32(), FieldType.AMOUNT: pa.decimal128(38, 6)}
@@ -35,6 +40,7 @@ class Result:
     model: str
     extracted_at: datetime
     extraction: Extraction
+    page_hashes: tuple[str, ...] | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +51,12 @@ class Failure:
     reason: str
     message: str
     failed_at: datetime
+
+
+def page_hashes(text: DocumentText) -> tuple[str, ...]:
+    """Equal for pages that read the same, which tells a file that was saved again. Empty for a page with no text."""
+    pages = ("".join(word for line in page.lines for word in line.text.split()) for page in text.pages)
+    return tuple(page and hashlib.blake2b(page.encode(errors="replace"), digest_size=8).hexdigest() for page in pages)
 
 
 def documents_schema(fields: Sequence[Field]) -> pa.Schema:
@@ -63,6 +75,7 @@ def documents_schema(fields: Sequence[Field]) -> pa.Schema:
             ("review_reasons", pa.list_(pa.string())),
             ("fields", pa.struct(members) if members else pa.null()),
             ("pairs", pa.list_(pa.struct([("key", text), ("value", text)]))),
+            ("page_hashes", pa.list_(pa.string())),
         ]
     )
 
@@ -114,19 +127,30 @@ def table_files(dest: Store, table: str) -> list[Entry]:
     return sorted(files, key=lambda entry: entry.key)
 
 
+def named_rows(dest: Store) -> Iterator[tuple[str, str, str]]:
+    """The source, document and sha256 of every row, oldest first."""
+    for file in table_files(dest, DOCUMENTS):
+        yield from map(itemgetter(*_NAMES), read_table(dest, file.key, _NAMES)[0].to_pylist())
+
+
 def read_extractions(dest: str) -> tuple[list[Field], dict[str, Extraction]]:
-    """Every field of a DEST, and the latest extraction of each document."""
+    """Every field of a DEST, and the extraction of each file that is still there, by its name in labels."""
     store = open_store(dest)
     files = table_files(store, DOCUMENTS)
     if not files:
         raise TcpnError(f"{dest} holds no results: run tcpn extract with --out {dest} first.")
     known: dict[str, Field] = {}
-    extractions: dict[str, Extraction] = {}
+    extractions: dict[tuple[str, str], Extraction] = {}
+    seen = []
     for entry in files:
-        table, fields, _ = read_table(store, entry.key, ["document", "review_reasons", "fields", "pairs"])
+        table, fields, _ = read_table(store, entry.key, [*_NAMES, "review_reasons", "fields", "pairs"])
         known.update((field.path, field) for field in fields)
-        extractions.update((row["document"], _extraction(row, fields)) for row in table.to_pylist())
-    return list(known.values()), extractions
+        for row in table.to_pylist():
+            extraction = _extraction(row, fields)
+            extractions |= {(row[name], row["sha256"]): extraction for name in ("source", "document")}
+            seen.append(itemgetter(*_NAMES)(row))
+    names = label_names(seen, with_shared=True)
+    return list(known.values()), {name: extractions[name, sha256] for name, sha256 in names.items()}
 
 
 def _groups(fields: Sequence[Field]) -> dict[str, list[Field]]:

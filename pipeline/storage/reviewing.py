@@ -59,7 +59,8 @@ class Reviewer:
         inside = all(first <= start <= end <= last for start, end in ranges)
         if len(ranges) < 2 or not inside or any(one[1] >= other[0] for one, other in pairwise(ranges)):
             raise TcpnError(f"A split needs two or more ranges within pages {first}-{last} that do not overlap.")
-        lines = [{"pages": pages, "cells": self._cells(parts[pages]), "confirmed": confirm} for pages in ranges]
+        shared = {"confirmed": confirm, "parts": len(ranges)}
+        lines = [{"pages": pages, "cells": self._cells(parts[pages]), **shared} for pages in ranges]
         return self._decide(file, "split", lines)
 
     def undo(self, row: Subject, decision: str) -> str:

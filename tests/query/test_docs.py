@@ -52,7 +52,7 @@ def dest(tmp_path, monkeypatch):
 
 
 def test_the_sql_gives_the_right_figures(dest):
-    found = [[tuple(row.values()) for row in query(dest, sql).to_pylist()] for sql in blocks("queries.md", "sql")[:-1]]
+    found = [[tuple(row.values()) for row in query(dest, sql).to_pylist()] for sql in blocks("queries.md", "sql")]
     spend, per_currency, duplicates, to_review = found
     assert set(spend) == SPEND
     assert per_currency == [("EUR", D("28.5"), 1), ("USD", 7, 0)]
@@ -74,12 +74,10 @@ def test_the_frames_give_the_right_figures(dest, block):
     assert list(names["to_review"]["document"]) == ["e"]
 
 
-def test_the_documented_view_is_ours_and_runs_on_the_dest_itself(dest):
-    sql = blocks("queries.md", "sql")[-1]
-    assert sql == VIEW_SQL
+def test_the_view_runs_on_the_dest_itself(dest):
     everything = "SELECT * EXCLUDE (extracted_at, reviewed_at) FROM invoices ORDER BY document"
     with duckdb.connect(config={"autoinstall_known_extensions": False}) as connection:
-        connection.execute(sql)
+        connection.execute(VIEW_SQL)
         assert connection.sql(everything).to_arrow_table().to_pylist() == query(dest, everything).to_pylist()
         shutil.rmtree("DEST/labels")
         assert connection.sql("SELECT count(*) FROM invoices").fetchall() == [(6,)]

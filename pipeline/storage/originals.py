@@ -1,0 +1,69 @@
+"""The files that a DEST's rows were extracted from, as they are now."""
+
+import hashlib
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+
+from pipeline.documents.limits import MAX_BYTES
+from pipeline.errors import TcpnError
+from pipeline.storage.store import NotFoundError, StoreError, open_parent
+
+
+def read_original(sha256: str, sources: Sequence[str]) -> bytes:
+    """From the first source that still holds this content."""
+    problems = []
+    for source in sources:
+        try:
+            data = _read(source)
+        except NotFoundError:
+            problems.append(f"{source} has been moved or deleted.")
+        except StoreError as error:
+            problems.append(str(error))
+        else:
+            if data is not None and hashlib.sha256(data).hexdigest() == sha256:
+                return data
+            problems.append(f"{source} has changed since it was extracted.")
+    raise TcpnError(problems[0])
+
+
+def label_names(rows: Iterable[tuple[str, str, str]], with_shared: bool = False) -> dict[str, str]:
+    """The sha256 that each name in a label stands for, from each row's source, document and sha256, oldest first.
+
+    A name is the path under SOURCE. Where different files of several SOURCEs share one, each is named by its full path;
+    `with_shared` then lets the shared name stand for the latest of them too.
+    """
+    contents: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for source, document, sha256 in rows:
+        contents[document][source].append(sha256)
+    names = {}
+    for document, sources in contents.items():
+        held = {source: _held(source, versions) for source, versions in sources.items()}
+        is_shared = len(set(held.values())) > 1
+        if is_shared:
+            names |= held
+        if with_shared or not is_shared:
+            names[document] = next(reversed(held.values()))
+    return names
+
+
+def _held(source: str, versions: list[str]) -> str:
+    """A file that goes back to an earlier content adds no row, so only the file itself can tell."""
+    if len(set(versions)) > 1:
+        with suppress(StoreError):
+            if (data := _read(source)) is not None and (sha256 := hashlib.sha256(data).hexdigest()) in versions:
+                return sha256
+    return versions[-1]
+
+
+def _read(source: str) -> bytes | None:
+    """None for a file that is now too large to be one that was extracted."""
+    # Results spell the bytes of a name that are not UTF-8 as \xe9.
+    on_disk = re.sub(r"\\x([89a-f][0-9a-f])", lambda byte: os.fsdecode(bytes.fromhex(byte[1])), source)
+    for name in dict.fromkeys((source, on_disk)):
+        store, key = open_parent(name)
+        if entry := store.stat(key):
+            return store.read(key) if entry.size <= MAX_BYTES else None
+    raise NotFoundError(source)
