@@ -65,15 +65,20 @@ def compare(
 ) -> None:
     """Score two versions, field by field, on the labelled documents that neither trained on."""
     from pipeline.training.gate import judge, unseen
+    from pipeline.training.label_checks import check_labels
 
     opened = _open(registry)
     versions = [opened.find(current or opened.current() or ""), opened.find(candidate)]
     by_age = [entry.version for entry in opened.entries() if entry.version in versions]
     records = {record.key: record for version in by_age for record in opened.records(version)}
+    base, other = map(opened.model, versions)
+    fields = list({field.path: field for field in base.fields + other.fields}.values())
     documents = unseen(opened.documents(list(records.values())))
     if not documents:
         raise TcpnError("These versions have no held-out labels to be compared on: tcpn retrain adds them.")
-    show_verdict(judge(opened.model(versions[0]), opened.model(versions[1]), documents, None), console())
+    verdict = judge(base, other, check_labels(documents, fields, base, None).documents, None)
+    show_verdict(verdict, console())
+    console().print(plain(verdict.summary), soft_wrap=True)
 
 
 @models.command()

@@ -53,6 +53,8 @@ def retrain(
         if result.unused:
             screen.print(f"Not used for training: {count(len(result.unused), 'label')}; --json lists them all.")
             screen.print("\n".join(f"  {plain(line)}" for line in result.unused[:LISTED]), soft_wrap=True)
+        for note in result.notes:
+            screen.print(plain(note), soft_wrap=True)
         if result.verdict:
             show_verdict(result.verdict, screen)
         screen.print(plain(result.message), soft_wrap=True)

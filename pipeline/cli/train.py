@@ -8,6 +8,7 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from pipeline.cli.display import console, count, need_extra, plain, stage_bars
+from pipeline.cli.models import show_verdict
 from pipeline.fields.schema import DateOrder
 from pipeline.models.manifest import Architecture
 from pipeline.models.structext.presets import Preset
@@ -18,7 +19,9 @@ if TYPE_CHECKING:
 LISTED = 15
 PROBLEMS = "unused-labels.txt"
 
-FieldsOption = Annotated[str | None, typer.Option(metavar="FILE", help="TOML that sets fields' types and modes.")]
+FieldsOption = Annotated[
+    str | None, typer.Option(metavar="FILE", help="TOML that sets fields' types and modes, or makes them optional.")
+]
 Renames = Annotated[list[str] | None, typer.Option(metavar="OLD=NEW", help="Rename or drop a label column.")]
 MatchOn = Annotated[list[str] | None, typer.Option(metavar="COLUMNS", help="Find a row's document by these values.")]
 DateOrderOption = Annotated[DateOrder | None, typer.Option(case_sensitive=False, help="For dates that are left open.")]
@@ -43,6 +46,10 @@ def train(
     date_order: DateOrderOption = None,
     architecture: Annotated[Architecture | None, typer.Option(show_default="that of --start-from")] = None,
     start_from: Annotated[str, typer.Option(metavar="MODEL", help="A model, bundled, or nothing.")] = "bundled",
+    keep_fields: Annotated[
+        bool | None,
+        typer.Option(help="Keep the fields of --start-from.", show_default="unless these are other documents"),
+    ] = None,
     preset: PresetOption = None,
     text_encoder: TextEncoder = None,
     image_encoder: ImageEncoder = None,
@@ -50,7 +57,10 @@ def train(
     steps: Steps = None,
     workers: Workers = 1,
 ) -> None:
-    """Train a model from documents and the values in them. After an interruption, the same command resumes."""
+    """Train a model from documents and the values in them. After an interruption, the same command resumes.
+
+    Exit status: 0 trained; 1 trained, but worse than the model that it started from; 2 the run could not go on.
+    """
     with need_extra("train"):
         from pipeline.training import api
     from pipeline.fields.labels import parse_renames
@@ -67,6 +77,7 @@ def train(
             date_order=date_order,
             architecture=architecture,
             start_from=start_from,
+            keep_fields=keep_fields,
             preset=preset,
             text_encoder=text_encoder,
             image_encoder=image_encoder,
@@ -76,13 +87,20 @@ def train(
             progress=progress,
         )
     show_training(training, out)
+    if training.verdict and not training.verdict.passed:
+        raise typer.Exit(1)
 
 
 def show_training(training: "Training", out: str) -> None:
     from pipeline.storage.store import open_store
+    from pipeline.training.gate import FEWEST_DOCUMENTS
 
     show_problems(_problems(training), "label", out)
     _report(training, console())
+    if verdict := training.verdict:
+        if verdict.documents >= FEWEST_DOCUMENTS:
+            show_verdict(verdict, console())
+        console().print(plain(verdict.summary), soft_wrap=True, style=None if verdict.passed else "bold red")
     console().print(f"Model {training.model.version}: {open_store(out).uri}", soft_wrap=True)
 
 
@@ -109,6 +127,8 @@ def _problems(training: "Training") -> list[str]:
 
 def _report(training: "Training", screen: Console) -> None:
     manifest, missed = training.model.manifest, Counter(miss.field for miss in training.not_found)
+    for note in training.notes:
+        screen.print(plain(note), soft_wrap=True)
     if training.dropped:
         screen.print(plain(f"Left out, as the pages mostly do not show them: {', '.join(training.dropped)}."))
     numbers = (Column(name, justify="right") for name in ("not found", "exact F1", "value F1"))

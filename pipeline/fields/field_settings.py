@@ -1,7 +1,7 @@
-"""Each field's type and mode: worked out from the labels, unless a TOML file sets them."""
+"""Each field's type and mode, and whether it is optional: worked out from the labels, unless a TOML file sets them."""
 
 import tomllib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from enum import StrEnum
 from typing import Any
@@ -15,25 +15,45 @@ from pipeline.storage.store import read_bytes
 from pipeline.storage.versions import check_version
 
 _CHOICES: dict[str, type[StrEnum]] = {"type": FieldType, "mode": Mode}
+_OPTIONAL = "optional"
 _SAMPLE = 2000
 
 
-def resolve_fields(labels: Sequence[Label], toml_location: str | None = None) -> tuple[list[Field], set[str]]:
-    """Every field that the labels name, and the paths of those whose mode the file fixes."""
-    fields = {}
+def resolve_fields(
+    labels: Sequence[Label], toml_location: str | None = None, known: Sequence[Field] = ()
+) -> tuple[list[Field], set[str]]:
+    """Every field that the labels name, and the paths of those whose mode the file fixes.
+
+    A `known` field keeps its type unless the file sets another.
+    """
+    fields, types = {}, {field.path: field.type for field in known}
     for group, name in label_columns(labels):
         field = Field(name, FieldType.TEXT, group=group)
         column = [text for label in labels for text in label.texts(field)]
-        fields[field.path] = replace(field, type=infer_type(name, column[:: len(column) // _SAMPLE + 1]))
+        type_ = types.get(field.path) or infer_type(name, column[:: len(column) // _SAMPLE + 1])
+        fields[field.path] = replace(field, type=type_)
     fixed_modes = set()
     for path, key, choice in _read_settings(toml_location) if toml_location else ():
-        if path not in fields:
-            known = ", ".join(fields) or "no fields"
-            raise TcpnError(f"{toml_location} sets {path}, which the labels lack: they have {known}.")
-        fields[path] = replace(fields[path], **{key: choice})
+        if path not in fields and not (key == _OPTIONAL and path in types):
+            named = ", ".join(fields) or "no fields"
+            raise TcpnError(f"{toml_location} sets {path}, which the labels lack: they have {named}.")
+        if key in _CHOICES:
+            fields[path] = replace(fields[path], **{key: choice})
         if key == "mode":
             fixed_modes.add(path)
     return list(fields.values()), fixed_modes
+
+
+def optional_fields(toml_location: str | None) -> dict[str, bool]:
+    """By path, what the file says about a field being optional."""
+    settings = _read_settings(toml_location) if toml_location else ()
+    return {path: choice for path, key, choice in settings if key == _OPTIONAL}
+
+
+def with_blanks_absent(labels: Sequence[Label], optional: Mapping[str, bool]) -> list[Label]:
+    """A blank in an optional field's column says that the document has none, which a model needs to be shown."""
+    absent = {name: None for group, name in label_columns(labels) if not group and optional.get(name)}
+    return [replace(label, fields=absent | label.fields) for label in labels]
 
 
 def _read_settings(location: str) -> Iterator[tuple[str, str, Any]]:
@@ -55,10 +75,15 @@ def _settings(table: dict[str, Any], names: tuple[str, ...], location: str) -> I
     for key, value in table.items():
         if isinstance(value, dict):
             yield from _settings(value, (*names, key), location)
-        elif key not in _CHOICES or not names:
+        elif key not in (*_CHOICES, _OPTIONAL) or not names:
             raise TcpnError(
-                f"{location} sets {key} under [fields{path and '.'}{path}]: a field's table takes type and mode."
+                f"{location} sets {key} under [fields{path and '.'}{path}]: "
+                "a field's table takes type, mode and optional."
             )
+        elif key == _OPTIONAL:
+            if not isinstance(value, bool):
+                raise TcpnError(f"{location} gives {path} optional = {value!r}: write true or false, without quotes.")
+            yield path, key, value
         elif (choice := str(value).lower()) not in list(_CHOICES[key]):
             raise TcpnError(f"{location} gives {path} the {key} {value!r}: choose from {', '.join(_CHOICES[key])}.")
         else:

@@ -9,6 +9,8 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from types import MappingProxyType
 
+from bs4.dammit import UnicodeDammit
+
 from pipeline.errors import TcpnError
 from pipeline.fields.label_json import json_rows
 from pipeline.fields.label_rows import PAIRS, Namer, Row, column_name
@@ -111,11 +113,8 @@ def _rows(data: bytes, location: str, name: Namer) -> Iterator[Row]:
         return workbook_rows(data, location, name)
     if data.startswith(b"\xd0\xcf\x11\xe0"):
         raise TcpnError(f"{location} is an old .xls file or has a password: save it as .xlsx with no password.")
-    try:
-        text = data.decode(json.detect_encoding(data))
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise TcpnError(f"Line {line} of {location} is not UTF-8 text: save the file as UTF-8 or .xlsx.") from error
+    # In this order, and by no statistics, which take some short UTF-8 files for Windows-1252.
+    text = UnicodeDammit(data, user_encodings=[json.detect_encoding(data), "windows-1252"]).unicode_markup or ""
     is_json = re.match(r"\s*(?:\[\s*)?\{", text) or location.lower().endswith((".jsonl", ".json"))
     return (json_rows if is_json else csv_rows)(text, location, name)
 

@@ -1,5 +1,6 @@
 """What a label's text means, judged with the rest of its column."""
 
+import unicodedata
 from collections.abc import Sequence
 
 from pipeline.fields.conventions import Conventions, choose_order, decimal_mark_of
@@ -31,7 +32,12 @@ class LabelReader:
     def values(self, field: Field, text: str) -> frozenset[Value]:
         """Several where the column cannot tell, none where the text does not parse. Comparable with `readings`."""
         conventions = Conventions(decimal_mark=".") if isinstance(text, PlainNumber) else self.conventions(field)
-        return likely_values(field.type, text, conventions)
+        return likely_values(field.type, _narrowed(text) if field.type is FieldType.CURRENCY else text, conventions)
+
+
+def _narrowed(text: str) -> str:
+    """Full-width letters, as East Asian keyboards type them, become plain ones."""
+    return unicodedata.normalize("NFKC", text)
 
 
 def _infer(type: FieldType, column: list[str], fallback: Conventions) -> Conventions:

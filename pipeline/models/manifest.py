@@ -37,6 +37,8 @@ class ModelField(BaseModel):
     group: str | None = None
     expected: bool = False
     """Nearly every training document has it, so a document without it needs review."""
+    optional: bool = False
+    """The user said that documents may lack it, so its absence never sends one to review."""
     choices: list[str] = []
     """For a category that pages do not print, the values that it takes."""
     known_values: list[str] = []

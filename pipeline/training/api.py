@@ -3,27 +3,42 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Self
 
 from pipeline.errors import TcpnError
-from pipeline.fields.field_settings import resolve_fields
+from pipeline.fields.field_settings import optional_fields, resolve_fields, with_blanks_absent
 from pipeline.fields.schema import DateOrder
 from pipeline.models.folder import MANIFEST, load_model, save_model
 from pipeline.models.manifest import Architecture
 from pipeline.models.structext.presets import Preset, choose_encoders
 from pipeline.storage.store import Store, open_store
+from pipeline.training.base_fields import is_another_kind
+from pipeline.training.comparison import compare
 from pipeline.training.corpus import Labelled
+from pipeline.training.gate import Verdict
 from pipeline.training.sources import LabelledSource
 from pipeline.training.structext.maker import StructextMaker
 from pipeline.training.synthetic.corpus import generated_forms
 from pipeline.training.trainer import Progress, Settings, Trained, train_model
 
 BUNDLED, NOTHING = "bundled", "nothing"
+ANOTHER_KIND = (
+    "These are another kind of document than the starting model reads, so its fields were not kept: "
+    "--keep-fields keeps them."
+)
 
 
 @dataclass(frozen=True)
 class Training(Trained):
     unused: list[str]
     """A sentence for each label row that has no readable document."""
+    verdict: Verdict | None = None
+    """The comparison with the model that it started from, if it kept that model's fields."""
+
+    @classmethod
+    def of(cls, trained: Trained, unused: list[str], verdict: Verdict | None = None) -> Self:
+        not_found = [miss for miss in trained.not_found if miss.row]
+        return cls(trained.model, not_found, trained.dropped, trained.notes, trained.documents, unused, verdict)
 
 
 def train(
@@ -38,6 +53,7 @@ def train(
     date_order: DateOrder | None = None,
     architecture: Architecture | str | None = None,
     start_from: str = BUNDLED,
+    keep_fields: bool | None = None,
     preset: Preset | str | None = None,
     text_encoder: str | None = None,
     image_encoder: str | None = None,
@@ -54,7 +70,14 @@ def train(
     links = isinstance(settings.making, StructextMaker)
     origin = LabelledSource(str(source), str(labels), text and str(text), rename or {}, match_on, settings.making.sees)
     rows = origin.read_labels() if labels else []
-    schema, fixed_modes = resolve_fields(rows, fields and str(fields))
+    base = settings.base
+    if keep_fields is False or not (base and (base.fields or base.manifest.links)):
+        base = None
+    if keep_fields and not base:
+        raise TcpnError("--keep-fields needs a trained model to start from: give one as --start-from.")
+    schema, fixed_modes = resolve_fields(rows, fields and str(fields), base.fields if base else ())
+    optional = optional_fields(fields and str(fields))
+    rows = with_blanks_absent(rows, optional)
     if not links and (generated or not schema):
         raise TcpnError("Only a StrucTexT learns pairs: add --architecture structext.")
     documents: list[Labelled] = []
@@ -64,10 +87,16 @@ def train(
     for done, document in enumerate(generated_forms(generated, origin.pictures), 1):
         documents.append(document)
         progress("Generating", done, generated)
+    notes = []
+    if base and keep_fields is None and is_another_kind(base, documents, schema):
+        base = None
+        notes.append(ANOTHER_KIND)
     settings = replace(settings, steps=steps, workers=workers, date_order=date_order, fixed_modes=fixed_modes)
+    settings = replace(settings, optional=optional, keep_abilities=base is not None)
     trained = train_model(documents, schema, settings, store, progress)
     save_model(trained.model, str(out))
-    return Training(trained.model, [miss for miss in trained.not_found if miss.row], trained.dropped, unused)
+    verdict = base and compare(base, trained.model, trained.documents, date_order, progress)
+    return Training.of(replace(trained, notes=notes + trained.notes), unused, verdict)
 
 
 def open_out(out: str) -> Store:

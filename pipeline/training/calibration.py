@@ -10,7 +10,7 @@ from pipeline.serving.confidence import Evidence
 
 PRIOR_SPREADS = Evidence(span=0.25, doubt=1.5, length=0.5, known=1.5)
 BIAS_SPREAD = 1.0
-"""How far the weights may be expected to lie from their defaults. A handful of documents moves them little."""
+"""How far the weights may be expected to lie from where they were. A handful of documents moves them little."""
 
 
 class Outcome(NamedTuple):
@@ -20,13 +20,13 @@ class Outcome(NamedTuple):
 
 
 def calibrate(manifest: Manifest, outcomes: Sequence[Outcome]) -> None:
-    """Sets the manifest's weights by logistic regression, with a bias per field."""
-    fields, defaults = len(manifest.fields), Calibration()
+    """Sets the manifest's weights by logistic regression, with a bias per field. Those that it has are the prior."""
+    fields, biases = len(manifest.fields), [entry.confidence_bias for entry in manifest.fields]
     inputs = np.array([[*o.evidence, *np.eye(fields)[o.field]] for o in outcomes]).reshape(
         -1, len(PRIOR_SPREADS) + fields
     )
     right = np.array([outcome.right for outcome in outcomes], float)
-    prior = np.array([*(getattr(defaults, name) for name in Evidence._fields), *[0.0] * fields])
+    prior = np.array([*(getattr(manifest.calibration, name) for name in Evidence._fields), *biases])
     precision = 1 / np.array([*PRIOR_SPREADS, *[BIAS_SPREAD] * fields]) ** 2
     # A logistic's curvature is at most a quarter, so these steps cannot overshoot.
     inverse = np.linalg.inv(inputs.T @ inputs / 4 + np.diag(precision))

@@ -18,6 +18,8 @@ class Labelled:
     label: Label
     guessed: bool = False
     """The label is a model's. It teaches, but is no known value and judges nothing."""
+    reviewed: frozenset[str] = frozenset()
+    """The fields whose labels a reviewer gave."""
 
     @property
     def held_out(self) -> bool:

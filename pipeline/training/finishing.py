@@ -56,6 +56,7 @@ def finish(
     held_out: Sequence[Labelled],
     fixed_modes: Collection[str] = (),
     date_order: DateOrder | None = None,
+    recalibrate: bool = True,
 ) -> Model:
     manifest = plan.manifest.model_copy(deep=True)
     files = plan.files(weights)
@@ -63,7 +64,8 @@ def finish(
         trial = Trial(Model.build(manifest, files), held_out, date_order)
         _drop_harmful_known_values(manifest, trial)
         _choose_modes(manifest, trial, fixed_modes)
-        calibrate(manifest, trial.outcomes(manifest))
+        if recalibrate:
+            calibrate(manifest, trial.outcomes(manifest))
         manifest.validation = {
             path: Scores(exact_f1=round(found.exact.f1, 4), value_f1=round(found.value.f1, 4))
             for path, found in trial.report(manifest).fields.items()

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
 
 from pipeline.errors import TcpnError
-from pipeline.fields.field_settings import resolve_fields
+from pipeline.fields.field_settings import optional_fields, resolve_fields, with_blanks_absent
 from pipeline.fields.labels import Label, document_name
 from pipeline.fields.matching import match_labels
 from pipeline.fields.schema import DateOrder, Field, FieldType, Mode
@@ -45,7 +45,8 @@ class Gathering:
     def add_file(
         self, labels: list[Label], settings: str | None, match_on: Sequence[str], date_order: DateOrder | None
     ) -> None:
-        inferred, fixed = resolve_fields(labels, settings)
+        inferred, fixed = resolve_fields(labels, settings, list(self.fields.values()))
+        labels = with_blanks_absent(labels, optional_fields(settings))
         self.modes.update((field.path, field.mode) for field in inferred if field.path in fixed)
         fields = [self.fields.setdefault(f.path, self._dest_fields.get(f.path, f)) for f in inferred]
         reader = LabelReader(labels, fields, date_order)

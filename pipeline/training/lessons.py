@@ -2,7 +2,7 @@
 
 import random
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -30,7 +30,7 @@ class Lessons:
         self, manifest: Manifest, example: Callable[[LabelledPages], Example[Any]] = LabelledPages.example
     ) -> None:
         self._manifest, self._example = manifest, example
-        self._orders: list[set[DateOrder]] = []
+        self._orders: list[tuple[str, set[DateOrder]]] = []
         self.examples: list[Example[Any]] = []
         self.not_found: list[NotFound] = []
         self.found: Counter[str] = Counter()
@@ -57,11 +57,11 @@ class Lessons:
             erased = LabelledPages(text, label, self._manifest, reader, roles)
             self.examples += [self._example(erased)] if erased.lattices else []
 
-    def date_order(self) -> DateOrder | None:
-        """The order of the printed dates, if several show one and nearly none another."""
+    def date_order(self, ignored: Collection[str] = ()) -> DateOrder | None:
+        """The order of the printed dates, if several show one and nearly none another. `ignored` names fields."""
+        shown = [orders for name, orders in self._orders if name not in ignored]
         for order in DateOrder:
-            fitting = sum(order in orders for orders in self._orders)
-            if fitting >= max(3, 0.97 * len(self._orders)):
+            if sum(order in orders for orders in shown) >= max(3, 0.97 * len(shown)):
                 return order
         return None
 
@@ -73,7 +73,7 @@ class Lessons:
                 printed = date_readings(pages.aligner.text(target.places[0]))
                 orders = {order for order, day in printed.items() if order and day in meant}
                 if orders and not {DateOrder.DMY, DateOrder.MDY} <= orders:
-                    self._orders.append(orders)
+                    self._orders.append((entry.name, orders))
 
 
 def erase(text: DocumentText, areas: Sequence[tuple[int, Box]]) -> DocumentText:

@@ -15,6 +15,7 @@ from pipeline.models.tcpn.inputs import Tile
 from pipeline.models.tcpn.losses import batch_loss
 from pipeline.models.tcpn.network import Network
 from pipeline.models.tcpn.vocabulary import Vocabulary
+from pipeline.training.loop import Stepper
 from pipeline.training.optimiser import Optimiser
 from pipeline.training.start import initial_weights
 
@@ -36,7 +37,7 @@ class Plan:
     def network(self) -> Network:
         return Network(self.manifest, self.without).restore(self.weights)
 
-    def optimiser(self, network: Network) -> Optimiser:
+    def optimiser(self, network: Network) -> Stepper:
         return Optimiser(network)
 
     def batches(self, examples: Sequence[Example[Tile]], workers: int) -> Iterator[list[Example[Tile]]]:
@@ -64,6 +65,13 @@ class Plan:
         return {ENCODER: encoder, DECODER: decoder, WEIGHTS: weights}
 
 
+def default_steps(tiles: int, has_base: bool) -> int:
+    """Some passes over the data, within bounds that serve ten documents and a hundred thousand."""
+    passes, fewest = (12, 150) if has_base else (35, 600)
+    one_pass = tiles / BATCH_TILES
+    return round(max(fewest, min(passes * one_pass, 4000), 3 * one_pass))
+
+
 @dataclass(frozen=True)
 class TcpnMaker:
     base: Model | None
@@ -76,10 +84,7 @@ class TcpnMaker:
         return pages.example()
 
     def plan(self, manifest: Manifest, examples: Sequence[Example[Tile]], steps: int | None) -> Plan:
-        """By default some passes over the data, within bounds that serve ten documents and a hundred thousand."""
-        passes, fewest = (12, 150) if self.base else (35, 600)
-        one_pass = sum(len(each.tiles) for each in examples) / BATCH_TILES
-        steps = steps or round(max(fewest, min(passes * one_pass, 4000), 3 * one_pass))
+        steps = steps or default_steps(sum(len(each.tiles) for each in examples), self.base is not None)
         return Plan(
             manifest, initial_weights(manifest, self.base, examples), steps, FURTHER_RATE if self.base else RATE
         )

@@ -75,7 +75,8 @@ def labelled(records: Iterable[LabelRecord], texts: Texts, location: str) -> lis
         if stored is None:
             raise TcpnError(f"{location} has lost the text of {record.document}: restore its text folder.")
         first, last = record.pages or (1, None)
-        documents.append(Labelled(record.sha256, DocumentText(stored.decode().pages[first - 1 : last]), record.label))
+        text = DocumentText(stored.decode().pages[first - 1 : last])
+        documents.append(Labelled(record.sha256, text, record.label, reviewed=frozenset(record.reviewed)))
     return documents
 
 

@@ -8,16 +8,19 @@ from typing import Literal
 from pydantic import BaseModel
 
 from pipeline.batch.local_ray import ray_session
+from pipeline.fields.field_settings import optional_fields
 from pipeline.fields.labels import read_labels
 from pipeline.fields.schema import DateOrder, Field, Mode
 from pipeline.fields.targets import LabelReader
 from pipeline.models.folder import Model, load_model
 from pipeline.storage.store import open_store
 from pipeline.storage.texts import Texts
+from pipeline.training.comparison import compare
 from pipeline.training.corpus import VALIDATION_ONE_IN, Labelled
 from pipeline.training.drafting import draft_manifest
-from pipeline.training.gate import FEWEST_DOCUMENTS, Verdict, judge, unseen
+from pipeline.training.gate import FEWEST_DOCUMENTS, Verdict, unseen
 from pipeline.training.gathering import Gathering
+from pipeline.training.label_checks import check_labels
 from pipeline.training.lessons import Lessons
 from pipeline.training.records import LabelRecord
 from pipeline.training.registry import Registry
@@ -38,6 +41,8 @@ class Retraining(BaseModel):
     verdict: Verdict | None = None
     unused: list[str] = []
     """A sentence for each label that taught nothing."""
+    notes: list[str] = []
+    """Sentences on what was made of the labels."""
 
 
 def retrain(
@@ -90,20 +95,26 @@ def retrain(
         return result("skipped", f"Too few documents are held out to judge a model: label about {lacking} more.")
 
     settings = Settings(
-        base=base, steps=steps, workers=workers, date_order=date_order, fixed_modes=gathering.modes, keep_abilities=True
+        base=base,
+        steps=steps,
+        workers=workers,
+        date_order=date_order,
+        fixed_modes=gathering.modes,
+        optional=optional_fields(fields),
+        keep_abilities=True,
     )
     with ray_session(address) if address else nullcontext():
         trained = train_model(documents, schema, settings, open_store(models.store.locate("training")), progress)
     gathering.unused += [f"{m.document}: {m.field} {m.value!r} was not found on its pages." for m in trained.not_found]
     candidate = trained.model
-    verdict = judge(base, candidate, test, date_order)
+    verdict = compare(base, candidate, trained.documents, date_order, progress)
     models.add(candidate, records, verdict)
+    judged = {"verdict": verdict, "notes": trained.notes}
     if not verdict.passed:
-        refusal = f"Refused {candidate.version}: {'; '.join(verdict.objections)}."
-        return result("refused", refusal).model_copy(update={"verdict": verdict})
+        return result("refused", f"Refused {candidate.version}. {verdict.summary}").model_copy(update=judged)
     models.promote(candidate.version, instead_of=base.version)
-    promotion = result("promoted", f"Promoted {candidate.version}, in place of {base.version}.")
-    return promotion.model_copy(update={"verdict": verdict, "current": candidate.version})
+    promotion = result("promoted", f"Promoted {candidate.version}, in place of {base.version}. {verdict.summary}")
+    return promotion.model_copy(update={**judged, "current": candidate.version})
 
 
 def _current_model(models: Registry) -> Model:
@@ -137,6 +148,7 @@ def _share_found(
     """New fields that are found nowhere are left out: a ledger may have columns that no page prints."""
     if base.manifest.links and not any(each.label.fields or each.label.groups for each in documents):
         return 1.0  # Pairs alone, which training checks.
+    documents = check_labels(documents, fields, base, date_order).documents
     lessons = Lessons(draft_manifest(fields, documents, None))
     reader = LabelReader([each.label for each in documents], fields, date_order)
     for document in documents:

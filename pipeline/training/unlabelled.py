@@ -86,7 +86,7 @@ def distill(
     settings = replace(settings, steps=steps, workers=workers, date_order=date_order)
     trained = train_model(labelled + guessed, model.fields, settings, store, progress)
     save_model(trained.model, str(out))
-    return Training(trained.model, [miss for miss in trained.not_found if miss.row], trained.dropped, unused)
+    return Training.of(trained, unused)
 
 
 def _student(teacher: Model, architecture: Architecture, start_from: str, int8: bool) -> Settings:

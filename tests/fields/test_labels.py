@@ -3,9 +3,11 @@ from decimal import Decimal
 
 import openpyxl
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from pipeline.errors import TcpnError
-from pipeline.fields.field_settings import resolve_fields
+from pipeline.fields.field_settings import optional_fields, resolve_fields, with_blanks_absent
 from pipeline.fields.labels import Label, parse_renames, read_labels
 from pipeline.fields.schema import DateOrder, Field, FieldType, Mode
 from pipeline.fields.targets import LabelReader
@@ -37,6 +39,28 @@ def save(tmp_path):
 def test_saved_forms_give_one_label(save, content):
     [label] = read_labels(save(content))
     assert (label.document, label.fields) == ("a/é.jpg", {"invoice_no": "007", "total": "9,50"})
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32"])
+@given(name=st.text("aZäöüßéèñçøÆŒ€£§°½™", min_size=1, max_size=12))
+def test_every_encoding_that_excel_saves_gives_the_same_text(tmp_path_factory, encoding, name):
+    file = tmp_path_factory.getbasetemp() / "encoded.csv"
+    file.write_bytes(f"document;Währung\r\na.pdf;x{name}\r\n".encode(encoding))
+    assert read_labels(str(file))[0].fields == {"währung": f"x{name}"}
+
+
+def test_a_currency_may_be_typed_in_full_width_letters():
+    currency = Field("currency", FieldType.CURRENCY)
+    assert LabelReader([], [currency]).values(currency, "\uff25\uff35\uff32") == {"EUR"}
+
+
+def test_a_blank_says_that_an_optional_field_is_absent(save):
+    labels = read_labels(save("document,total,project\na,9.50,P-17\nb,3.00,\nc,,P-18\n"))
+    optional = optional_fields(save("[fields.project]\noptional = true", "fields.toml"))
+    assert [label.fields for label in with_blanks_absent(labels, optional)][1:] == [
+        {"total": "3.00", "project": None},
+        {"project": "P-18"},
+    ]
 
 
 def test_json_keeps_digits_nulls_pages_and_items(save):
@@ -100,7 +124,6 @@ def test_renames(save):
         ("document,no\na,4.01E+12\n", "Row 2 .* cut off"),
         ("a.jpg,9.50\nb.jpg,3.00\n", "no header"),
         ("document,pages,total\na,3-2,9\n", "Row 2 .* pages"),
-        ("document,name\na,Café\n".encode("cp1252"), "Line 2 .* UTF-8"),
         (b"PK\x03\x04broken", "damaged"),
         (b"\xd0\xcf\x11\xe0", "save it as .xlsx"),
         ('{"document": "a", "fields": {"x": 1}}\n{"document": ', "Row 2 .* not JSON"),
@@ -150,7 +173,8 @@ def test_settings_override_what_is_inferred(save):
     [
         ('[fields.totl]\ntype = "amount"', "totl, which the labels lack"),
         ('[fields.total]\ntype = "money"', "choose from text"),
-        ('[fields.total]\nkind = "amount"', "takes type and mode"),
+        ('[fields.total]\nkind = "amount"', "takes type, mode and optional"),
+        ('[fields.total]\noptional = "yes"', "true or false"),
         ('[total]\ntype = "amount"', r"\[fields.total\]"),
         ("format_version = 2", "upgrade"),
         ("[fields", "not a TOML"),

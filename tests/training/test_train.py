@@ -54,6 +54,7 @@ def test_a_ledger_trains_new_fields_and_what_was_not_found_is_named(books, tmp_p
     assert "Row 3, 1.pdf: postage '12345.67' was not found" in result.output
     assert "Row 42, lost.pdf: There is no such document" in result.output
     assert "do not show them: booked_by" in result.output
+    assert "another kind of document" in result.output
     assert extracted(tmp_path, 500) == expected(500)
     record = load_model(str(tmp_path / "model")).manifest.trained_on
     assert (record.documents + record.validation_documents, record.started_from) == (40, load_model().version)

@@ -45,6 +45,8 @@ class Example(Generic[T]):
     """The fields that the label speaks of. One without a target is absent."""
     choices: list[int]
     """Indices into the manifest's choices."""
+    ignored: Sequence[int] = ()
+    """Fields left out of the tags' softmax. One that is merely untaught may take over the tag "none"."""
 
 
 @dataclass(slots=True)

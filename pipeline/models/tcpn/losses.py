@@ -39,9 +39,9 @@ def batch_loss(
     inputs = as_tensors([tile for example in examples for tile in example.tiles], network.encoder.barred.device)
     encoded: Encoded = network.encoder(**inputs)
     characters = inputs["tokens"][..., 0]
-    loss, chosen = value_loss(
-        manifest, examples, encoded.spans, encoded.tags, encoded.choices, inputs["spans"], characters > 0
-    )
+    ignored = [[tag in e.ignored for tag in range(encoded.tags.shape[-1])] for e in examples for _ in e.tiles]
+    tags = encoded.tags.masked_fill(torch.tensor(ignored, device=characters.device)[:, None], IMPOSSIBLE)
+    loss, chosen = value_loss(manifest, examples, encoded.spans, tags, encoded.choices, inputs["spans"], characters > 0)
     spellings = [target.spelling for example in examples for target in example.targets]
     return loss / len(examples) + sequence_loss(network.decoder, encoded, characters, chosen, spellings, random)
 
