@@ -9,7 +9,7 @@ from typing import Literal
 from pipeline.ocr.text import Box
 
 Value = date | Decimal | str
-Origin = Literal["read", "predicted", "known"]
+Origin = Literal["read", "predicted", "known", "derived"]
 
 
 class FieldType(StrEnum):

@@ -17,6 +17,7 @@ from pipeline.serving.options import Option, choose, options_of
 from pipeline.serving.pairs import settle_pairs
 from pipeline.serving.rows import assemble_rows
 from pipeline.serving.spelling import Speller
+from pipeline.serving.tax_parts import derive_tax
 
 KNOWN_BONUS = 2.0
 """Added to the log odds of a span that reads as one of the field's known values."""
@@ -61,7 +62,8 @@ class Resolver:
             choice = max(chances, key=chances.__getitem__)
             fields[name] = FieldValue(choice, choice, "predicted", chances[choice], None, None)
         groups = {group: self._rows(members, proposals, text, conventions) for group, members in self._groups.items()}
-        extraction = sign_credit_note(Extraction(fields, groups))
+        extraction = sign_credit_note(derive_tax(Extraction(fields, groups)))
+        evidence = {name: each for name, each in evidence.items() if not _is_derived(extraction.fields[name])}
         absence = {name: choices[-1].probability for name, choices in options.items()}
         reasons = review_reasons(self._manifest, extraction, proposals, absence)
         return Resolved(replace(extraction, review_reasons=reasons, pairs=pairs), evidence)
@@ -97,6 +99,10 @@ class Resolver:
             box=text.pages[candidate.page].displayed(candidate.box),
         )
         return value, evidence
+
+
+def _is_derived(found: FieldValue | None) -> bool:
+    return found is not None and found.origin == "derived"
 
 
 def _is_something_else(proposals: Proposals, options: dict[str, list[Option]]) -> bool:

@@ -149,3 +149,43 @@ def test_the_decoder_never_changes_an_amount():
     total = resolve({"total": [at("19.80", doubt=0.5, respelled="198.0")]}, mode=Mode.COPY).fields["total"]
 
     assert (total.text, total.origin) == ("19.80", "read")
+
+
+def in_parts(parts, total, *, subtotal="100.00", tax=None, rates=(), **options):
+    candidates = {"subtotal": subtotal, "tax": tax, "total": total}
+    candidates = {name: [at(text)] if text else [] for name, text in candidates.items()}
+    for path, column in (("taxes.amount", parts), ("taxes.rate", rates)):
+        candidates[path] = [at(text, row=row) for row, text in enumerate(column)]
+    return resolve(candidates, **options)
+
+
+@pytest.mark.parametrize("read", [None, "9.00"])
+def test_a_tax_printed_in_parts_is_their_sum(read):
+    extraction = in_parts(["9.00", "9.00"], "118.00", tax=read)
+
+    tax = extraction.fields["tax"]
+    assert (tax.text, tax.value, tax.origin, tax.page) == ("18.00", 18, "derived", 1)
+    assert tax.box[3] == extraction.groups["taxes"][1]["amount"].box[3]
+    assert extraction.review_reasons == ()
+
+
+@pytest.mark.parametrize(("subtotal", "total"), [("100.00", "119.00"), ("100.00", "118.04"), (None, "118.00")])
+def test_parts_that_do_not_lead_to_the_total_give_no_tax(subtotal, total):
+    assert in_parts(["9.00", "9.00"], total, subtotal=subtotal).fields["tax"] is None
+
+
+def test_a_total_that_is_rounded_off_needs_parts_that_fit_their_rates():
+    def tax(rate):
+        return in_parts(["9.04", "9.04"], "118.00", subtotal="100.40", rates=[rate] * 2).fields["tax"]
+
+    assert (tax("9%").value, tax("6%")) == (Decimal("18.08"), None)
+
+
+def test_a_printed_tax_stands():
+    assert in_parts(["9.00", "9.00"], "118.00", tax="18.00").fields["tax"].origin == "read"
+
+
+def test_a_credit_notes_summed_tax_is_negative():
+    tax = in_parts(["9.00", "9.00"], "118.00", kind="credit note", title="Credit note").fields["tax"]
+
+    assert (tax.value, tax.origin) == (-18, "derived")
