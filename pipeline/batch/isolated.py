@@ -8,6 +8,7 @@ import sys
 import threading
 import time
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache, partial
 from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
@@ -15,7 +16,7 @@ from typing import NamedTuple
 
 from pipeline.errors import DocumentError, TcpnError
 from pipeline.ocr.reader import Reader
-from pipeline.ocr.settings import DEFAULT_OCR, OcrSettings
+from pipeline.ocr.settings import DEFAULT_OCR, SUCCESSORS, OcrSettings
 from pipeline.ocr.text import LinePlaces
 from pipeline.storage.texts import StoredText
 
@@ -47,6 +48,7 @@ class IsolatedReader:
     ) -> StoredText:
         """The text, unless it is `known`. If asked, with a picture of each page, or with some lines read `again`.
 
+        Known text that is outdated is brought up to date, in the mode that it was read in.
         Raises DocumentError, or TcpnError if the reader cannot read anything at all.
         """
         try:
@@ -133,14 +135,19 @@ def _serve(pipe: Connection) -> None:
         allow(seconds_per_page)
         try:
             on_page = partial(allow, seconds_per_page)
-            text = known.decode() if known else open_reader(settings).read(data, on_page=on_page)
+            if known and not known.is_outdated:
+                text, version = known.decode(), known.reader
+            else:
+                settings = replace(settings, mode=SUCCESSORS[known.reader]) if known else settings
+                text = open_reader(settings).read(data, on_page, known.decode() if known else None)
+                version = settings.version
             if again:
                 text = open_reader(settings).look_closer(data, text, again, on_page)
             if pictures:
                 from pipeline.ocr.pictures import illustrate
 
                 text = illustrate(data, text, on_page)
-            pipe.send(StoredText.encode(text, known.reader if known else settings.version))
+            pipe.send(StoredText.encode(text, version))
         except TcpnError as error:
             pipe.send(error)
         except Exception as error:

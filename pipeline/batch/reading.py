@@ -10,6 +10,7 @@ from pipeline.batch.pool import run_step
 from pipeline.batch.sources import Source, printable
 from pipeline.batch.summary import Progress
 from pipeline.batch.text_step import Gone, Read, TextStep
+from pipeline.fields.labels import document_name
 from pipeline.ocr.text import DocumentText
 from pipeline.storage.store import Entry, Store
 from pipeline.storage.texts import Texts, normal_name, open_texts
@@ -29,11 +30,13 @@ def read_texts(
     files = Source(source)
     listed = {normal_name(printable(entry.key)): entry for entry in files.documents()}
     names = list(listed if documents is None else dict.fromkeys(documents))
+    listed |= {document_name(printable(files.store.locate(entry.key))): entry for entry in listed.values()}
     wanted = list(dict.fromkeys(listed[name] for name in map(normal_name, names) if name in listed))
     outcomes = _read(files.store, wanted, open_texts(text) if text else None, progress, pictures)
     texts, failures = {}, {}
     for name in names:
-        outcome = outcomes.get(normal_name(name), f"There is no such document in {source}.")
+        entry = listed.get(normal_name(name))
+        outcome = outcomes[normal_name(printable(entry.key))] if entry else f"There is no such document in {source}."
         if isinstance(outcome, Read):
             texts[name] = outcome.sha256, outcome.text.decode()
         else:
@@ -54,7 +57,7 @@ def _read(
     if known:
         with ThreadPoolExecutor(4) as threads:
             for read in filter(None, threads.map(partial(_look_up, store, known), entries)):
-                if not (pictures and read.text.decode().lacks_pictures):
+                if not (read.text.is_outdated or (pictures and read.text.decode().lacks_pictures)):
                     note(read.entry.key, read)
     if progress:
         progress(len(outcomes), len(entries))

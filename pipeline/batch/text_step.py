@@ -44,7 +44,7 @@ class TextStep:
     ) -> None:
         """Text is taken from `known`, else from `kept`, else read from the pages. It ends up in `kept`.
 
-        Of text that is newly read, the `value_lines` get a closer look.
+        Outdated text is first brought up to date. Of text that is newly read, the `value_lines` get a closer look.
         """
         self._source = source
         self._known = known
@@ -79,10 +79,10 @@ class TextStep:
 
     def _text(self, document: str, sha256: str, data: bytes) -> StoredText:
         known = self._known.find(document, sha256) if self._known else None
-        stored = self._kept.first(sha256, self._as_good) if self._kept and not known else None
-        text = known or stored
-        if text is None:
-            text = self._reader.read(data, pictures=self._pictures)
+        stored = self._kept.first(sha256, self._as_good) if self._kept and (not known or known.is_outdated) else None
+        text = stored or known
+        if text is None or text.is_outdated:
+            text = self._reader.read(data, text, pictures=self._pictures)
             if self._value_lines and (places := self._value_lines(text.decode())):
                 text = self._reader.read(data, text, again=places)
         elif self._pictures and text.decode().lacks_pictures:

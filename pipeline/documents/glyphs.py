@@ -2,21 +2,19 @@
 
 import ctypes
 import math
-import string
 import unicodedata
 from collections import defaultdict
 from contextlib import closing
+from itertools import compress
 from typing import Any, NamedTuple
 
 from pypdfium2 import raw
 
-from pipeline.documents.pdf import PdfPage
+from pipeline.documents.fonts import GARBLED_CATEGORIES, Shape, is_sound
+from pipeline.documents.pdf import Bounds, PdfPage
+from pipeline.documents.visibility import Mark, find_visible, left_out
 
-_GARBLED_CATEGORIES = {"Cc", "Co", "Cn", "Cs"}
-_GARBLED_SHARE = 0.3
-_MISSHAPEN_SHARE = 0.15
-_FEWEST_FAULTS = 3
-"""Of a font's distinct characters. Fewer are bullets and ticks."""
+_MOST_READINGS = 4
 
 
 class Glyph(NamedTuple):
@@ -29,73 +27,63 @@ class Glyph(NamedTuple):
     baseline: float
     size: float
     after_space: bool
+    font: int = 0
+    doubted: bool = False
+    """Whether only OCR can tell that its font's characters are the ones that it draws."""
 
 
 class _Style(NamedTuple):
     """What the characters of one text object share."""
 
+    item: int
     font: int
     degrees: int
     em: float
     visible: bool
 
 
-class Shape(NamedTuple):
-    """A character's ink, in ems: how far it rises above the baseline, how far it sinks below, and its width."""
-
-    rise: float
-    sink: float
-    width: float
+class _Character(NamedTuple):
+    glyph: Glyph
+    mark: Mark
 
 
 def read_glyphs(page: PdfPage) -> list[Glyph] | None:
     """The visible characters in drawing order, or None if a font's characters are not the ones that it draws.
 
-    Invisible text is left out: it is some other program's OCR, of unknown quality.
+    Text that no viewer shows is left out. Over a scan it is some other program's OCR, of unknown quality.
     """
-    with closing(page.handle.get_textpage()) as text_page:
+    characters, fonts = _read_layer(page, set())
+    verdicts = {font: is_sound(shapes) for font, shapes in fonts.items()}
+    if False in verdicts.values():
+        return None
+    doubted = {font for font, verdict in verdicts.items() if verdict is None}
+    glyphs = [character.glyph for character in _visible(page, characters)]
+    return [g._replace(doubted=True) if g.font in doubted else g for g in glyphs] if doubted else glyphs
+
+
+def _visible(page: PdfPage, characters: list[_Character]) -> list[_Character]:
+    """PDFium drops a character that repeats an earlier one in the same place, even where that one is hidden.
+
+    So the layer is read again without the objects that hold hidden text, which brings out what was typed over them.
+    """
+    kept: list[_Character] = []
+    done: set[int] = set()
+    for remaining in reversed(range(_MOST_READINGS)):
+        visible = find_visible(page, [character.mark for character in characters])
+        shown = list(compress(characters, visible))
+        hiding = {character.mark.item for character, seen in zip(characters, visible, strict=True) if not seen}
+        if not (hiding and remaining):
+            break
+        kept += [character for character in shown if character.mark.item in hiding]
+        done |= hiding
+        characters, _ = _read_layer(page, done)
+    return sorted(kept + shown, key=lambda character: character.mark.item) if kept else shown
+
+
+def _read_layer(page: PdfPage, without: set[int]) -> tuple[list[_Character], dict[int, dict[str, Shape]]]:
+    with left_out(page.texts[item] for item in without), closing(page.handle.get_textpage()) as text_page:
         layer = _Layer(page, text_page.raw)
-        glyphs = layer.glyphs()
-    return glyphs if all(map(is_sound, layer.fonts.values())) else None
-
-
-def is_sound(font: dict[str, Shape]) -> bool:
-    """Whether a font's characters are real ones, with the outlines that they should have.
-
-    An encoding that is shifted or scrambled gives an `e` a tail and a full stop the height of a capital. That shows
-    in any language written in Latin letters, with no dictionary and no OCR.
-    """
-    garbled = sum(map(_is_garbled, font))
-    if garbled >= max(_FEWEST_FAULTS, _GARBLED_SHARE * len(font)):
-        return False
-    if not 0.4 < max(shape.rise for shape in font.values()) < 1.2:  # Bitmap fonts have ems of their own.
-        return True
-    if any(shape.rise + shape.sink < 0.005 for character, shape in font.items() if "!" <= character <= "~"):
-        return False  # No ink: the space has taken another character's code.
-    misshapen = sum(_is_misshapen(character, shape) for character, shape in font.items())
-    return garbled + misshapen < max(_FEWEST_FAULTS, _MISSHAPEN_SHARE * len(font))
-
-
-def _is_garbled(character: str) -> bool:
-    return character == "\ufffd" or unicodedata.category(character) in _GARBLED_CATEGORIES
-
-
-def _is_misshapen(character: str, shape: Shape) -> bool:
-    if character in "-=+:;":
-        return shape.rise > 0.7
-    if character in "Iilft/":
-        return shape.rise < 0.5 or shape.width > 0.62
-    if character in ".,":
-        return shape.rise > 0.35
-    if character in "gpqy":
-        return shape.sink < 0.08
-    if character in "acemnorsuvwxz":
-        return not 0.3 < shape.rise < 0.63 or shape.sink > 0.08 or shape.width < 0.17
-    if character in "ABCDEFGHKLMNOPRSTUVWXYZbdhk":
-        return shape.rise < 0.555 or shape.sink > 0.08 or shape.width < 0.23
-    if character in string.digits:
-        return shape.rise < 0.35 or (shape.width < 0.23 and character != "1")
-    return character in "()[]{}" and shape.width > 0.42
+        return layer.characters(), layer.fonts
 
 
 class _Layer:
@@ -106,9 +94,11 @@ class _Layer:
         self._handle = handle
         self._matrix: list[list[float]] = page.from_user_space.tolist()
         self._styles: dict[int, _Style] = {}
+        self._items = {_address(item): number for number, item in enumerate(page.texts)}
+        self._sides = [ctypes.c_double() for _ in range(4)]
         self.fonts: dict[int, dict[str, Shape]] = defaultdict(dict)
 
-    def glyphs(self) -> list[Glyph]:
+    def characters(self) -> list[_Character]:
         found = []
         after_space = False
         box, x, y = raw.FS_RECTF(), ctypes.c_double(), ctypes.c_double()
@@ -123,13 +113,15 @@ class _Layer:
             if not (style.visible and -1 <= origin[0] <= self._page.width and 0 <= origin[1] <= self._page.height + 1):
                 continue
             _, baseline = _level(*origin, style.degrees)
+            ink = self._ink(index)
             if character not in self.fonts[style.font] and style.degrees % 90 == 0:
-                self.fonts[style.font][character] = self._shape(index, style, baseline)
+                self.fonts[style.font][character] = self._shape(ink, style, baseline)
             raw.FPDFText_GetLooseCharBox(self._handle, index, box)
             left, top, right, bottom = self._level_box(box.left, box.bottom, box.right, box.top, style.degrees)
             size = style.em if 0.25 < (bottom - top) / style.em < 4 else max(bottom - top, 1.0)
-            if unicodedata.category(character) not in _GARBLED_CATEGORIES:
-                found.append(Glyph(character, style.degrees, left, right, baseline, size, after_space))
+            if unicodedata.category(character) not in GARBLED_CATEGORIES:
+                glyph = Glyph(character, style.degrees, left, right, baseline, size, after_space, style.font)
+                found.append(_Character(glyph, Mark(character, style.item, ink)))
                 after_space = False
         self.fonts = {font: shapes for font, shapes in self.fonts.items() if shapes}
         return found
@@ -153,13 +145,18 @@ class _Layer:
             area = abs(matrix.a * matrix.d - matrix.b * matrix.c) * size**2
             visible = area > 0 and raw.FPDFTextObj_GetTextRenderMode(item) != raw.FPDF_TEXTRENDERMODE_INVISIBLE
             em = area / math.hypot(x, y) if area else 0.0
-            self._styles[key] = _Style(_address(raw.FPDFTextObj_GetFont(item)), degrees, em, visible)
+            font = _address(raw.FPDFTextObj_GetFont(item))
+            self._styles[key] = _Style(self._items.get(key, -1), font, degrees, em, visible and key in self._items)
         return self._styles[key]
 
-    def _shape(self, index: int, style: _Style, baseline: float) -> Shape:
-        x0, x1, y0, y1 = (ctypes.c_double() for _ in range(4))
+    def _ink(self, index: int) -> Bounds:
+        """In user space."""
+        x0, x1, y0, y1 = self._sides
         raw.FPDFText_GetCharBox(self._handle, index, x0, x1, y0, y1)
-        left, top, right, bottom = self._level_box(x0.value, y0.value, x1.value, y1.value, style.degrees)
+        return x0.value, y0.value, x1.value, y1.value
+
+    def _shape(self, ink: Bounds, style: _Style, baseline: float) -> Shape:
+        left, top, right, bottom = self._level_box(*ink, style.degrees)
         return Shape((baseline - top) / style.em, (bottom - baseline) / style.em, (right - left) / style.em)
 
     def _displayed(self, x: float, y: float) -> tuple[float, float]:
@@ -167,8 +164,9 @@ class _Layer:
         return a * x + b * y + c, d * x + e * y + f
 
     def _level_box(self, x0: float, y0: float, x1: float, y1: float, degrees: int) -> tuple[float, float, float, float]:
-        x0, y0 = _level(*self._displayed(x0, y0), degrees)
-        x1, y1 = _level(*self._displayed(x1, y1), degrees)
+        (x0, y0), (x1, y1) = self._displayed(x0, y0), self._displayed(x1, y1)
+        if degrees:
+            (x0, y0), (x1, y1) = _level(x0, y0, degrees), _level(x1, y1, degrees)
         return min(x0, x1), min(y0, y1), max(x0, x1), max(y0, y1)
 
 

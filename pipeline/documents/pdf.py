@@ -9,8 +9,10 @@ from typing import Any
 
 import numpy as np
 import pypdfium2 as pdfium
+from numpy.typing import NDArray
 from pypdfium2 import raw
 
+from pipeline.documents.annotations import flatten_annotations
 from pipeline.documents.arrays import Floats, Grey
 from pipeline.documents.limits import MAX_PAGES, MAX_PIXELS, refuse_above
 from pipeline.errors import DocumentError
@@ -54,22 +56,17 @@ def open_pdf(data: bytes) -> Iterator[Iterator["PdfPage"]]:
 def _pages(document: pdfium.PdfDocument) -> Iterator["PdfPage"]:
     for index in range(len(document)):
         with closing(document[index]) as page:
-            # Form fields and typed notes become page content, and so part of the text layer, on the next load.
-            if not raw.FPDFPage_GetAnnotCount(page):
-                yield PdfPage(page)
-                continue
-            visible = page.get_bbox()
-            raw.FPDFPage_Flatten(page, raw.FLAT_NORMALDISPLAY)
-            page.set_cropbox(*visible)
-        with closing(document[index]) as page:
-            yield PdfPage(page)
+            is_annotated = raw.FPDFPage_GetAnnotCount(page) > 0
+            flatten_annotations(document, index, page)
+            yield PdfPage(page, is_annotated)
 
 
 class PdfPage:
     """A page as a viewer shows it: cropped, turned by /Rotate, in points, with y running down."""
 
-    def __init__(self, page: pdfium.PdfPage) -> None:
+    def __init__(self, page: pdfium.PdfPage, is_annotated: bool) -> None:
         self.handle = page
+        self.is_annotated = is_annotated
         self.width: float = page.get_width()
         self.height: float = page.get_height()
         left, bottom, right, top = page.get_bbox()
@@ -80,6 +77,9 @@ class PdfPage:
             270: [[0, -1, top], [-1, 0, right]],
         }
         self.from_user_space: Floats = np.array([*by_rotation[page.get_rotation()], [0, 0, 1]], np.float64)
+        self.texts: list[Any] = []
+        """PDFium's text objects, in drawing order."""
+        self.images: list[tuple[Any, Bounds]] = []
         count = raw.FPDFPage_CountObjects(page)
         objects = (raw.FPDFPage_GetObject(page, index) for index in range(count))
         self.drawings = list(self._drawings(objects, self.from_user_space))
@@ -93,16 +93,26 @@ class PdfPage:
         zoom = max(zoom, 1000 / max(self.width, self.height))  # A coarse background must not blur what is on it.
         zoom = min(zoom, math.sqrt(_RENDERED_PIXELS / (width * height)))
         across, down = max(round(width * zoom), 1), max(round(height * zoom), 1)
-        with closing(pdfium.PdfBitmap.new_native(across, down, raw.FPDFBitmap_Gray)) as bitmap:
-            bitmap.fill_rect((255, 255, 255, 255), 0, 0, across, down)
-            place = (round(side * zoom) for side in (-left, -top, self.width, self.height))
+        return self._bitmap(raw.FPDFBitmap_Gray, (across, down), zoom, (left, top)).reshape(down, across)
+
+    def render_colour(self, zoom: float, size: tuple[int, int]) -> NDArray[np.uint8]:
+        """H x W x 3, from the top left corner. `size` is the width and the height in pixels."""
+        return self._bitmap(raw.FPDFBitmap_BGR, size, zoom, (0, 0))
+
+    def _bitmap(self, kind: int, size: tuple[int, int], zoom: float, corner: tuple[float, float]) -> NDArray[np.uint8]:
+        with closing(pdfium.PdfBitmap.new_native(*size, kind)) as bitmap:
+            bitmap.fill_rect((255, 255, 255, 255), 0, 0, *size)
+            place = (round(side * zoom) for side in (-corner[0], -corner[1], self.width, self.height))
             raw.FPDF_RenderPageBitmap(bitmap, self.handle, *place, 0, raw.FPDF_RENDER_LIMITEDIMAGECACHE)
-            return np.array(bitmap.to_numpy(), np.uint8).reshape(down, across)
+            return np.asarray(bitmap.to_numpy(), np.uint8)  # A native bitmap's buffer belongs to Python.
 
     def _drawings(self, objects: Iterator[Any], to_display: Floats) -> Iterator[Drawing]:
+        """Notes the text objects and the images on the way."""
         for item in objects:
             kind = raw.FPDFPageObj_GetType(item)
-            if kind == raw.FPDF_PAGEOBJ_FORM:
+            if kind == raw.FPDF_PAGEOBJ_TEXT:
+                self.texts.append(item)
+            elif kind == raw.FPDF_PAGEOBJ_FORM:
                 inner = (raw.FPDFFormObj_GetObject(item, i) for i in range(raw.FPDFFormObj_CountObjects(item)))
                 yield from self._drawings(inner, to_display @ _matrix(item))
             elif kind == raw.FPDF_PAGEOBJ_IMAGE:
@@ -110,7 +120,9 @@ class PdfPage:
                 raw.FPDFImageObj_GetImagePixelSize(item, width, height)
                 pixels = width.value * height.value
                 refuse_above(MAX_PIXELS, pixels, "pixels in one image")
-                yield Drawing(_bounds(item, to_display), pixels)
+                bounds = _bounds(item, to_display)
+                self.images.append((item, bounds))
+                yield Drawing(bounds, pixels)
             elif kind == raw.FPDF_PAGEOBJ_PATH and _may_be_letters(item):
                 yield Drawing(_bounds(item, to_display), 0)
 

@@ -8,6 +8,7 @@ import numpy as np
 from pipeline.documents.arrays import Grey
 from pipeline.ocr import geometry
 from pipeline.ocr.passes import usual_pitch
+from pipeline.ocr.raised_cents import mark_raised_cents
 from pipeline.ocr.recogniser import Reading
 from pipeline.ocr.second_look import fuse
 from pipeline.ocr.text import Line, Page
@@ -27,7 +28,7 @@ def look_closer(
     for i, answer in zip(level, answers, strict=True):
         if answer.confidence >= _LEGIBLE:
             lines[i] = fuse(lines[i].text, np.array(lines[i].confidences), answer).placed(lines[i].box)
-    return replace(page, lines=tuple(lines))
+    return mark_raised_cents(replace(page, lines=tuple(lines)), image)
 
 
 def _pitch(line: Line) -> float:

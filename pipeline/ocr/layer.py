@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from itertools import accumulate, pairwise
 
 from pipeline.documents.glyphs import Glyph
+from pipeline.ocr.layer_cents import level_cents
 from pipeline.ocr.text import Line
 
 # All in ems.
@@ -21,7 +22,7 @@ def join_glyphs(glyphs: Iterable[Glyph]) -> list[Line]:
     Then runs that touch are joined, in whichever order they were drawn.
     """
     runs: list[list[Glyph]] = []
-    for glyph in glyphs:
+    for glyph in level_cents(list(glyphs)):
         if runs and _continues(runs[-1][-1], glyph):
             runs[-1].append(glyph)
         else:

@@ -75,7 +75,8 @@ class _OnGpu:
         import onnxruntime
 
         if GPU_PROVIDER not in onnxruntime.get_available_providers():
-            raise TcpnError("OCR on a GPU needs onnxruntime-gpu in place of onnxruntime, on every worker.")
+            raise TcpnError("OCR on a GPU needs onnxruntime-gpu[cuda,cudnn] in place of onnxruntime, on every worker.")
+        onnxruntime.preload_dlls()  # Or the CUDA and cuDNN libraries that pip installed are not found.
         # Timing every convolution for each new line width would cost more than it gains.
         settings = {"cudnn_conv_algo_search": "HEURISTIC", "arena_extend_strategy": "kSameAsRequested"}
         self._session = onnxruntime.InferenceSession(file, providers=[(GPU_PROVIDER, settings)])

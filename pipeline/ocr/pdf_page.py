@@ -16,7 +16,10 @@ from pipeline.documents.pdf import Bounds, PdfPage
 from pipeline.ocr import geometry
 from pipeline.ocr.ink import find_ink
 from pipeline.ocr.layer import join_glyphs
+from pipeline.ocr.layer_check import is_contradicted
 from pipeline.ocr.order import in_reading_order
+from pipeline.ocr.raised_cents import mark_raised_cents
+from pipeline.ocr.recogniser import Reading
 from pipeline.ocr.text import Line, Page
 
 _GRID = 200
@@ -39,14 +42,17 @@ class _Part:
 class PdfPageReader:
     """Remembers the pictures that it read lately, so a logo that is on many pages is read once."""
 
-    def __init__(self, scan: Callable[[Grey], Page]) -> None:
-        self._scan = scan
+    def __init__(self, scan: Callable[[Grey], Page], recognise: Callable[[list[Grey]], list[Reading]]) -> None:
+        self._scan, self._recognise = scan, recognise
         self._scanned: dict[tuple[bytes, int], Page] = {}
 
-    def __call__(self, page: PdfPage) -> Page:
+    def __call__(self, page: PdfPage, outdated: Page | None = None) -> Page:
+        """`outdated` is what the first reader made of the page. It saves OCR of a scan that has no annotations."""
         glyphs = read_glyphs(page)
-        if not glyphs:
+        if not glyphs or is_contradicted(page, glyphs, self._recognise):
             image = page.render((0, 0, page.width, page.height))
+            if outdated and not page.is_annotated and all(line.origin != "pdf" for line in outdated.lines):
+                return mark_raised_cents(outdated, image)
             return self._scan(image) if find_ink(image) else Page(page.width, page.height, ())
         by_angle: dict[int, list[Glyph]] = defaultdict(list)
         for glyph in glyphs:

@@ -1,6 +1,7 @@
 """A file's bytes to its text. Decoders and networks are loaded when a document first needs them."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -21,13 +22,17 @@ class Reader:
     def __init__(self, settings: OcrSettings = DEFAULT_OCR) -> None:
         self._settings = settings
 
-    def read(self, data: bytes, on_page: Callable[[], None] | None = None) -> DocumentText:
+    def read(
+        self, data: bytes, on_page: Callable[[], None] | None = None, outdated: DocumentText | None = None
+    ) -> DocumentText:
         """The text of every page. Raises `DocumentError`: `empty`, `too_large`, `password` or `unreadable`.
 
-        `on_page` is called after each page.
+        `on_page` is called after each page. `outdated` is the file's text from a reader in `SUCCESSORS`: what its
+        faults cannot have touched is kept, so scans need no OCR again.
         """
         pages = []
-        for page in self._pages(data):
+        earlier = (replace(page, picture=None) for page in (outdated.pages if outdated else ()))
+        for page in self._pages(data, earlier):
             pages.append(page)
             if on_page:
                 on_page()
@@ -45,7 +50,7 @@ class Reader:
             pages[number] = look_closer(pages[number], image, places[number], self._scanner.accurate)
         return DocumentText(tuple(pages))
 
-    def _pages(self, data: bytes) -> Iterator[Page]:
+    def _pages(self, data: bytes, outdated: Iterator[Page]) -> Iterator[Page]:
         if not data:
             raise DocumentError("empty", "The file is empty.")
         refuse_above(MAX_BYTES, len(data), "bytes")
@@ -56,17 +61,20 @@ class Reader:
             from pipeline.documents.pdf import open_pdf
 
             with open_pdf(data) as pages:
-                yield from map(self._pdf_page_reader, pages)
+                yield from (self._pdf_page_reader(page, next(outdated, None)) for page in pages)
         else:
             from pipeline.documents.images import image_pages
+            from pipeline.ocr.raised_cents import mark_raised_cents
 
-            yield from (self._scanner(image) for image in image_pages(data))
+            for image in image_pages(data):
+                earlier = next(outdated, None)
+                yield mark_raised_cents(earlier, image) if earlier else self._scanner(image)
 
     @cached_property
     def _pdf_page_reader(self) -> "PdfPageReader":
         from pipeline.ocr.pdf_page import PdfPageReader
 
-        return PdfPageReader(lambda image: self._scanner(image))
+        return PdfPageReader(lambda image: self._scanner(image), lambda lines: self._scanner.accurate(lines))
 
     @cached_property
     def _scanner(self) -> "Scanner":

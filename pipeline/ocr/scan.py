@@ -10,6 +10,7 @@ from pipeline.ocr import geometry
 from pipeline.ocr.detector import Detector, Region
 from pipeline.ocr.order import in_reading_order
 from pipeline.ocr.passes import OnePass, TwoPasses, usual_pitch
+from pipeline.ocr.raised_cents import mark_raised_cents
 from pipeline.ocr.recogniser import Reading
 from pipeline.ocr.settings import Ocr, OcrSettings
 from pipeline.ocr.text import Box, Page
@@ -61,7 +62,7 @@ class Scanner:
         if sum(map(_evidence, readings.values())) < _FEWEST_CHARACTERS:
             lines = []
         to_display = geometry.scale(1 / image.shape[1], 1 / image.shape[0]) @ np.linalg.inv(level @ view.from_display)
-        return Page(width, height, in_reading_order(lines), geometry.as_affine(to_display))
+        return mark_raised_cents(Page(width, height, in_reading_order(lines), geometry.as_affine(to_display)), image)
 
     def _view(self, image: Grey, angle: float) -> _View:
         matrix, width, height = geometry.upright_frame(image.shape[1], image.shape[0], angle)

@@ -10,8 +10,14 @@ class Ocr(StrEnum):
     ACCURATE = "accurate"
 
 
-READER_VERSIONS = {Ocr.ACCURATE: "ppocrv6-small-1", Ocr.FAST: "ppocrv6-small-slim-1"}
+READER_VERSIONS = {Ocr.ACCURATE: "ppocrv6-small-2", Ocr.FAST: "ppocrv6-small-slim-2"}
 """Stored with the text, the best first. Change one whenever the same file would be read differently."""
+
+SUCCESSORS = {"ppocrv6-small-1": Ocr.ACCURATE, "ppocrv6-small-slim-1": Ocr.FAST}
+"""Readers whose text may lack part of a page, hold hidden text or miss raised cents, and the mode that each became.
+
+Their text is brought up to date wherever the file is at hand, and is used as it is only where the file is not.
+"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,9 +32,10 @@ class OcrSettings:
 
     @property
     def as_good(self) -> list[str]:
-        """The readers whose stored text serves in place of this one's."""
+        """The readers whose stored text serves in place of this one's, the outdated ones last."""
         versions = list(READER_VERSIONS.values())
-        return versions[: versions.index(self.version) + 1]
+        current = versions[: versions.index(self.version) + 1]
+        return current + [reader for reader, mode in SUCCESSORS.items() if READER_VERSIONS[mode] in current]
 
 
 DEFAULT_OCR = OcrSettings()

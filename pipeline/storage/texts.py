@@ -11,7 +11,7 @@ from itertools import accumulate, pairwise
 from typing import Any, Protocol
 
 from pipeline.errors import TcpnError
-from pipeline.ocr.settings import READER_VERSIONS
+from pipeline.ocr.settings import READER_VERSIONS, SUCCESSORS
 from pipeline.ocr.text import DocumentText, Line, Page, Picture
 from pipeline.storage.store import NotFoundError, Store, open_parent, open_store
 from pipeline.storage.versions import FORMAT_VERSION, check_version
@@ -34,6 +34,11 @@ class StoredText:
     def encode(cls, text: DocumentText, reader: str) -> "StoredText":
         content = {"format_version": FORMAT_VERSION, "reader": reader, "pages": [_pack(page) for page in text.pages]}
         return cls(reader, gzip.compress(json.dumps(content, separators=(",", ":")).encode(), 6, mtime=0))
+
+    @property
+    def is_outdated(self) -> bool:
+        """Whether a faulty reader made it. It then serves only where the document itself cannot be had."""
+        return self.reader in SUCCESSORS
 
     def decode(self) -> DocumentText:
         content = json.loads(gzip.decompress(self.data))
@@ -70,7 +75,7 @@ class TextStore:
 
     def find(self, document: str, sha256: str) -> StoredText | None:
         """By content alone. Today's readers are preferred, then given text, then any other reader's."""
-        if text := self.first(sha256, [*READER_VERSIONS.values(), GIVEN]):
+        if text := self.first(sha256, [*READER_VERSIONS.values(), GIVEN, *SUCCESSORS]):
             return text
         stem = _stem(sha256)
         readers = [entry.key.removeprefix(stem).removesuffix(_SUFFIX) for entry in self._dest.list(stem)]

@@ -99,7 +99,9 @@ def test_the_lines_of_values_are_read_again_and_keep_their_accents(tmp_path, tur
     lines = TextStore(open_store(str(tmp_path / "out"))).find("", result.sha256).decode().pages[0].lines
     assert result.extraction == pipeline.extract_file(tmp_path / "a.png")
     assert result.extraction.fields["vendor_name"].text == rows[0][0]
-    assert {line.text: line.origin for line in lines}.items() >= {rows[0][0]: NAME, "Total due": "slim"}.items()
+    # Whether one word or the whole line is read again depends on the processor's precision.
+    last_readers = {line.text: line.origin.rpartition("+")[2] for line in lines}
+    assert last_readers.items() >= {rows[0][0]: NAME, "Total due": "slim"}.items()
 
 
 def test_only_lines_with_a_printed_value_are_looked_at_again():
