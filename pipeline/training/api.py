@@ -95,7 +95,7 @@ def train(
     settings = replace(settings, optional=optional, keep_abilities=base is not None)
     trained = train_model(documents, schema, settings, store, progress)
     save_model(trained.model, str(out))
-    verdict = base and compare(base, trained.model, trained.documents, date_order, progress)
+    verdict = compare(base, trained.model, trained.documents, date_order, progress) if base else None
     return Training.of(replace(trained, notes=notes + trained.notes), unused, verdict)
 
 
