@@ -72,11 +72,11 @@ def test_cents_that_cannot_be_made_out_leave_a_doubt(reader):
 
 def test_digits_whose_feet_have_faded_are_no_cents():
     font, image = ImageFont.load_default(40), Image.new("L", (140, 60), 255)
-    ImageDraw.Draw(image).text((20, 45), "$3588", 0, font, "ls")
+    ImageDraw.Draw(image).text((20, 45), "$3511", 0, font, "ls")
     pixels = np.array(image)
-    feet = pixels[37:, 20 + round(font.getlength("$35")) :]
+    feet = pixels[38:, 20 + round(font.getlength("$35")) :]
     np.maximum(feet, 160, out=feet)
-    page = Page(140, 60, (Line.evenly_spaced("$3588", (20, 5, 20 + font.getlength("$3588"), 55), "slim"),))
+    page = Page(140, 60, (Line.evenly_spaced("$3511", (20, 5, 20 + font.getlength("$3511"), 55), "slim"),))
 
     assert mark_raised_cents(page, pixels) == page
 
