@@ -10,7 +10,7 @@ from pipeline.models.folder import Model
 from pipeline.ocr.settings import DEFAULT_OCR, OcrSettings
 from pipeline.ocr.text import DocumentText, LinePlaces
 from pipeline.serving.extractor import Extractor
-from pipeline.storage.results import Failure, Result
+from pipeline.storage.results import Failure, Result, page_hashes
 from pipeline.storage.store import Entry, Store
 from pipeline.storage.texts import Texts, TextStore
 
@@ -60,6 +60,7 @@ class ExtractStep:
             model=self._model_version,
             extracted_at=datetime.now(UTC),
             extraction=extraction,
+            page_hashes=page_hashes(text),
         )
 
     def _value_lines(self, text: DocumentText) -> LinePlaces:

@@ -72,13 +72,13 @@ class _StoredTexts(Mapping[str, DocumentText]):
     """The text of each document in a DEST, read when it is asked for."""
 
     def __init__(self, dest: str) -> None:
-        from pipeline.storage.results import DOCUMENTS, read_table, table_files
+        from pipeline.storage.originals import label_names
+        from pipeline.storage.results import named_rows
         from pipeline.storage.store import open_store
         from pipeline.storage.texts import open_texts
 
         store = open_store(dest)
-        tables = (read_table(store, file.key, ["document", "sha256"])[0] for file in table_files(store, DOCUMENTS))
-        self._hashes = {row["document"]: row["sha256"] for table in tables for row in table.to_pylist()}
+        self._hashes = label_names(named_rows(store))
         self._texts = open_texts(dest)
 
     def __getitem__(self, document: str) -> DocumentText:

@@ -26,7 +26,8 @@ def review_reasons(
             values = [row[entry.name] for row in extraction.groups[entry.group]]
         else:
             values = [extraction.fields[entry.name]]
-            if values[0] is None and (entry.expected or absence.get(entry.name, 1) < SURELY_ABSENT):
+            may_be_there = not entry.optional and absence.get(entry.name, 1) < SURELY_ABSENT
+            if values[0] is None and (entry.expected or may_be_there):
                 reasons.append(f"missing:{entry.name}")
         reasons += [f"{doubt}:{entry.field.path}" for value in values if value for doubt in _doubts(entry, value)]
     reasons += failed_checks(extraction)
