@@ -6,11 +6,11 @@ from unittest.mock import patch
 import typer
 
 from benchmarks.sets import SETS, Bench, show
-from pipeline.fields.field_settings import resolve_fields
-from pipeline.fields.schema import Mode
-from pipeline.models.folder import load_model
+from pipeline.core.fields import Mode
+from pipeline.labels.field_settings import resolve_fields
 from pipeline.models.tcpn.encoder import ABLATIONS
-from pipeline.training.finishing import Trial, finish
+from pipeline.storage.models import load_model
+from pipeline.training.finalize import Trial, finish
 from pipeline.training.loop import fit
 from pipeline.training.plan import Plan
 from pipeline.training.start import initial_weights
@@ -46,7 +46,7 @@ def main(data: Path, work: Path = Path("work"), steps: int = 300) -> None:
     invoices, bundled = SETS["zugferd"], load_model()
     trial = Trial(bundled, bench.documents(invoices, invoices.test), None)
     show("bundled model on ZUGFeRD", trial.report(bundled.manifest))
-    with patch("pipeline.serving.checks.PASSED_CHECK", 1.0):
+    with patch("pipeline.extraction.invoices.checks.PASSED_CHECK", 1.0):
         show("the same, without checks choosing among candidates", trial.report(bundled.manifest))
 
 

@@ -8,18 +8,19 @@ import typer
 
 import pipeline
 from benchmarks.sets import SETS, Bench, Set, show
-from pipeline.fields.labels import Label
-from pipeline.fields.schema import Extraction, Field, FieldType, Mode
-from pipeline.fields.scoring import Score, same_value, score
-from pipeline.fields.targets import LabelReader
-from pipeline.fields.values import text_key
-from pipeline.models.folder import Model, load_model
-from pipeline.models.tcpn.examples import LabelledPages
+from pipeline.core.fields import Extraction, Field, FieldType, Mode
+from pipeline.extraction.extractor import Extractor
+from pipeline.labels.label import Label
+from pipeline.labels.scoring import Score, same_value, score
+from pipeline.labels.targets import LabelReader
+from pipeline.models.common.examples import LabelledPages
+from pipeline.models.folder import Model
 from pipeline.ocr.settings import Ocr
-from pipeline.serving.extractor import Extractor
+from pipeline.storage.models import load_model
 from pipeline.storage.results import read_extractions
 from pipeline.training.corpus import Labelled
-from pipeline.training.lessons import erase
+from pipeline.training.examples import erase
+from pipeline.values.parsing import text_key
 
 
 def main(data: Path, names: list[str], work: Path = Path("work"), modes: bool = False, ocr: Ocr = Ocr.FAST) -> None:

@@ -9,19 +9,19 @@ from pathlib import Path
 
 import numpy as np
 
+from pipeline.core.text import DocumentText, Line, Page
 from pipeline.documents.images import image_pages
-from pipeline.fields.scoring import Counts
+from pipeline.labels.scoring import Counts
+from pipeline.models.common.examples import Example
+from pipeline.models.common.lattice import Lattice
 from pipeline.models.folder import Model
 from pipeline.models.manifest import Manifest
 from pipeline.models.structext.decoding import link_odds
 from pipeline.models.structext.linking import ROLES, Entity
 from pipeline.models.structext.scores import Columns
 from pipeline.models.structext.windows import Cover
-from pipeline.models.tcpn.examples import Example
-from pipeline.models.tcpn.lattice import Lattice
 from pipeline.ocr.order import in_rows
 from pipeline.ocr.pictures import with_pictures
-from pipeline.ocr.text import DocumentText, Line, Page
 from pipeline.serving.embedded import EmbeddedBackend
 from pipeline.serving.proposers import StructextProposer
 from pipeline.training.structext.maker import StructextMaker

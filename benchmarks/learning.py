@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 
 import pipeline
 from benchmarks.sets import SETS, Bench, Part, show
-from pipeline.models.folder import load_model
-from pipeline.training.finishing import Trial
+from pipeline.storage.models import load_model
+from pipeline.training.finalize import Trial
 from pipeline.training.registry import Registry
 from pipeline.training.retraining import retrain
 

@@ -12,11 +12,11 @@ from decimal import Decimal
 from hashlib import sha256
 from itertools import count, islice
 
-from pipeline.fields.schema import Extraction, FieldValue
+from pipeline.core.fields import Extraction, FieldValue
 from pipeline.storage.results import DOCUMENTS, Result, encode_results
 from pipeline.storage.reviewing import Reviewer, Subject
 from pipeline.storage.store import open_store
-from pipeline.training.synthetic.fields import FIELDS
+from pipeline.synthetic.fields import FIELDS
 
 CASES = [(1000, 1, 1000), (10_000, 500, 100), (100_000, 10, 1000)]
 """Rows, the files that hold them, and confirmations."""

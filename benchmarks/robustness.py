@@ -18,15 +18,15 @@ import typer
 from PIL import Image, ImageOps
 
 from benchmarks.sets import SETS, Bench, show
-from pipeline.fields.field_settings import resolve_fields
-from pipeline.fields.schema import DateOrder, FieldType
-from pipeline.fields.targets import LabelReader
-from pipeline.models.folder import load_model
+from pipeline.core.fields import DateOrder, FieldType
+from pipeline.extraction.extractor import Extractor
+from pipeline.labels.field_settings import resolve_fields
+from pipeline.labels.targets import LabelReader
 from pipeline.ocr.reader import Reader
-from pipeline.serving.extractor import Extractor
-from pipeline.training.finishing import Trial
-from pipeline.training.synthetic.generate import generate
-from pipeline.training.synthetic.render import to_pdf
+from pipeline.storage.models import load_model
+from pipeline.synthetic.generate import generate
+from pipeline.synthetic.render import to_pdf
+from pipeline.training.finalize import Trial
 
 app = typer.Typer()
 

@@ -27,14 +27,15 @@ import pipeline
 from pipeline.batch.pending import pending
 from pipeline.batch.sources import Source
 from pipeline.batch.summary import Summary
-from pipeline.fields.schema import Extraction, Field, FieldType, Mode
+from pipeline.core.fields import Extraction, Field, FieldType, Mode
+from pipeline.files.base import Store
 from pipeline.storage import index
 from pipeline.storage.lease import Lease
-from pipeline.storage.ledger import Ledger
+from pipeline.storage.result_writer import ResultWriter
 from pipeline.storage.results import Result
-from pipeline.storage.store import Store, open_store
-from pipeline.training.synthetic.generate import generate
-from pipeline.training.synthetic.render import to_images
+from pipeline.storage.store import open_store
+from pipeline.synthetic.generate import generate
+from pipeline.synthetic.render import to_images
 
 FIELDS = [Field("total", FieldType.AMOUNT, Mode.TAG)]
 NEW = 100
@@ -119,7 +120,7 @@ def discovery(root: str, done: int) -> None:
         wall, cpu = time.monotonic(), time.process_time()
         summary = Summary(dest.uri)
         with Lease(dest) as lease:
-            found = list(pending(Source(source.uri, dest), Ledger(dest, lease, FIELDS).index, summary, False))
+            found = list(pending(Source(source.uri, dest), ResultWriter(dest, lease, FIELDS).index, summary, False))
         seconds = f"{time.monotonic() - wall:.1f} s ({time.process_time() - cpu:.1f} s of CPU)"
         print(f"Found {len(found):,} new among {summary.skipped:,} done, {case}: {seconds}", flush=True)
         dest.delete(index.KEY)
@@ -143,7 +144,7 @@ def record_as_done(source: Store, dest: Store) -> None:
         Result(source.locate(e.key), e.key, e.version, sha256, 1, 1, "", now, Extraction({})) for e in source.list()
     )
     with Lease(dest) as lease:
-        ledger = Ledger(dest, lease, FIELDS)
+        ledger = ResultWriter(dest, lease, FIELDS)
         while some := list(islice(results, ROWS_PER_FILE)):
             ledger.commit_results(some)
         ledger.save_index()

@@ -6,10 +6,11 @@ from pathlib import Path
 
 import pipeline
 from benchmarks import zh_vat
-from pipeline.fields.labels import Label, read_labels
-from pipeline.fields.schema import DateOrder
-from pipeline.fields.scoring import Report
+from pipeline.core.fields import DateOrder
+from pipeline.labels.label import Label
+from pipeline.labels.scoring import Report
 from pipeline.ocr.settings import Ocr
+from pipeline.storage.label_files import read_labels
 from pipeline.training.api import train
 from pipeline.training.corpus import Labelled
 from pipeline.training.sources import LabelledSource

@@ -13,9 +13,10 @@ from pathlib import Path
 
 import typer
 
-from pipeline.fields.schema import Mode
-from pipeline.models.folder import Model, load_model, save_model
+from pipeline.core.fields import Mode
+from pipeline.models.folder import Model
 from pipeline.ocr.settings import Ocr, OcrSettings
+from pipeline.storage.models import load_model, save_model
 
 app = typer.Typer()
 
@@ -83,7 +84,7 @@ def _extract(source: Path, out: str, *options: object) -> float:
 
 
 def _cores() -> int:
-    from pipeline.batch.local_ray import usable_cores
+    from pipeline.cluster.session import usable_cores
 
     return usable_cores()
 
@@ -100,8 +101,8 @@ def _in_a_bare_loop(start, work, files: list[Path], *arguments: object) -> float
 
 
 def _start_steps(out: Path) -> None:
+    from pipeline.extraction.extractor import Extractor
     from pipeline.ocr.reader import Reader
-    from pipeline.serving.extractor import Extractor
     from pipeline.storage.store import open_store
     from pipeline.storage.texts import TextStore
 

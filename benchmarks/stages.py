@@ -7,12 +7,12 @@ from pathlib import Path
 from unittest.mock import patch
 
 from pipeline.documents import images
-from pipeline.models.folder import load_model
+from pipeline.extraction.extractor import Extractor
 from pipeline.ocr import detector, recogniser, slim
 from pipeline.ocr.reader import Reader
 from pipeline.ocr.settings import DEFAULT_OCR, OcrSettings
-from pipeline.serving.extractor import Extractor
-from pipeline.storage.texts import StoredText
+from pipeline.ocr.stored import StoredText
+from pipeline.storage.models import load_model
 
 STAGES = {
     "decoding": (images, "_decode"),
@@ -32,7 +32,7 @@ def read_closely(data: bytes, reader: Reader, extractor: Extractor) -> StoredTex
     stored = StoredText.encode(reader.read(data), DEFAULT_OCR.version)
     text = stored.decode()
     places = extractor.value_lines(text)
-    return StoredText.encode(reader.look_closer(data, text, places), stored.reader) if places else stored
+    return StoredText.encode(reader.reread_lines(data, text, places), stored.reader) if places else stored
 
 
 def show_stages(files: list[Path], model: str | None, ocr: OcrSettings) -> None:

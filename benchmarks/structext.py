@@ -9,14 +9,15 @@ import typer
 from benchmarks import funsd
 from benchmarks.accuracy import show_cleared, show_erased
 from benchmarks.sets import SETS, Bench, Part, show
-from pipeline.fields.labels import Label
-from pipeline.fields.schema import FieldType
-from pipeline.fields.scoring import score
-from pipeline.fields.targets import LabelReader
-from pipeline.models.folder import WEIGHTS, Model, load_model, save_model
+from pipeline.core.fields import FieldType
+from pipeline.extraction.extractor import Extractor
+from pipeline.labels.label import Label
+from pipeline.labels.scoring import score
+from pipeline.labels.targets import LabelReader
+from pipeline.models.common.examples import LabelledPages
+from pipeline.models.folder import WEIGHTS, Model
 from pipeline.models.structext.presets import NO_IMAGE, Preset, choose_encoders
-from pipeline.models.tcpn.examples import LabelledPages
-from pipeline.serving.extractor import Extractor
+from pipeline.storage.models import load_model, save_model
 from pipeline.training.corpus import Labelled
 from pipeline.training.loop import fit
 from pipeline.training.structext.maker import StructextMaker
@@ -103,7 +104,7 @@ def _in_int8(model: Model) -> Model:
 
 def _score(bench: Bench, name: str, location: str) -> None:
     chosen, model = SETS[name], load_model(location)
-    documents, extractor = bench.documents(chosen, chosen.test, model.manifest.sees), Extractor(model)
+    documents, extractor = bench.documents(chosen, chosen.test, model.manifest.needs_images), Extractor(model)
     started = time.process_time()
     found = {each.label.document: extractor.extract(each.text, chosen.date_order) for each in documents}
     title = f"{Path(location).name}, {1000 * (time.process_time() - started) / len(documents):.0f} ms a document"

@@ -8,9 +8,9 @@ from prefect.states import Completed
 
 from flows.jobs import pair_name, retried, run_job
 from flows.report import summary_markdown
-from pipeline.batch.sources import EmptySourceError
-from pipeline.batch.submit_request import Request
 from pipeline.batch.summary import Summary
+from pipeline.cluster.requests import Request
+from pipeline.core.errors import EmptySourceError
 
 
 @retried

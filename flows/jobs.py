@@ -7,8 +7,8 @@ from prefect import get_run_logger, task
 from prefect.cache_policies import NO_CACHE
 from prefect.runtime import flow_run
 
-from pipeline.batch.submit import run_here, submit
-from pipeline.batch.submit_request import Job, S
+from pipeline.cluster.jobs import run_here, submit
+from pipeline.cluster.requests import Job, S
 
 retried = task(retries=3, retry_delay_seconds=[10, 60, 300], cache_policy=NO_CACHE, persist_result=False)
 

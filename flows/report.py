@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from pipeline.batch.summary import Summary
 from pipeline.training.gate import Verdict
-from pipeline.training.submit_request import RetrainSummary
+from pipeline.training.request import RetrainSummary
 
 
 def summary_markdown(summary: Summary) -> str:

@@ -8,7 +8,7 @@ from prefect.states import Completed
 
 from flows.jobs import pair_name, retried, run_job
 from flows.report import retraining_markdown
-from pipeline.training.submit_request import RetrainRequest, RetrainSummary
+from pipeline.training.request import RetrainRequest, RetrainSummary
 
 
 @retried

@@ -4,12 +4,12 @@ import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from pipeline.errors import DocumentError, TcpnError
+from pipeline.core.errors import DocumentError, TcpnError
 
 if TYPE_CHECKING:
     from pipeline.api import extract, extract_file
     from pipeline.batch.summary import Summary
-    from pipeline.fields.schema import Extraction
+    from pipeline.core.fields import Extraction
     from pipeline.storage.current import query
     from pipeline.storage.export import export
 

@@ -6,17 +6,18 @@ from functools import cache
 from threading import Lock
 
 from pipeline.batch.job import run_extraction
-from pipeline.batch.summary import Progress, Summary
+from pipeline.batch.summary import Summary
+from pipeline.core.errors import TcpnError
+from pipeline.core.fields import DateOrder, Extraction
+from pipeline.core.progress import Progress
+from pipeline.core.text import DocumentText
 from pipeline.documents.limits import MAX_BYTES, refuse_above
-from pipeline.errors import TcpnError
-from pipeline.fields.schema import DateOrder, Extraction
-from pipeline.models.folder import load_model
+from pipeline.extraction.extractor import Extractor
 from pipeline.ocr.reader import Reader
 from pipeline.ocr.settings import Ocr, OcrSettings
-from pipeline.ocr.text import DocumentText
-from pipeline.serving.extractor import Extractor
+from pipeline.ocr.stored import StoredText
+from pipeline.storage.models import load_model
 from pipeline.storage.store import open_parent
-from pipeline.storage.texts import StoredText
 
 Location = str | os.PathLike[str]
 
@@ -76,13 +77,13 @@ def extract_file(
 
     with _READING:
         text = reader.read(data)
-        if loaded.manifest.sees:
+        if loaded.manifest.needs_images:
             from pipeline.ocr.pictures import illustrate
 
             text = illustrate(data, text)
         text = as_stored(text)
         if places := extractor.value_lines(text):
-            text = as_stored(reader.look_closer(data, text, places))
+            text = as_stored(reader.reread_lines(data, text, places))
     return extractor.extract(text, order)
 
 

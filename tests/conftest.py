@@ -13,7 +13,7 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session")
 def ray_session():
     """One Ray for all tests, since starting it takes seconds."""
-    from pipeline.batch.local_ray import ray_session
+    from pipeline.cluster.session import ray_session
 
     with ray_session():
         yield

@@ -4,7 +4,7 @@ import threading
 from typing import Self
 
 from pipeline.batch.summary import Summary
-from pipeline.storage.ledger import Ledger
+from pipeline.storage.result_writer import ResultWriter
 from pipeline.storage.results import Failure, Result
 
 SECONDS = 20.0
@@ -14,7 +14,7 @@ _MOST_ROWS = 10_000
 class Committer:
     """Commits every `SECONDS`, and on leaving the block for any reason, Ctrl-C included."""
 
-    def __init__(self, ledger: Ledger, summary: Summary) -> None:
+    def __init__(self, ledger: ResultWriter, summary: Summary) -> None:
         self._ledger = ledger
         self._summary = summary
         self._results: list[Result] = []

@@ -4,14 +4,14 @@ from datetime import UTC, datetime
 
 from pipeline.batch.sources import printable
 from pipeline.batch.text_step import Gone, Read, TextStep
-from pipeline.errors import DocumentError, TcpnError
-from pipeline.fields.schema import DateOrder
+from pipeline.core.errors import DocumentError, TcpnError
+from pipeline.core.fields import DateOrder
+from pipeline.core.text import DocumentText, LinePlaces
+from pipeline.extraction.extractor import Extractor
+from pipeline.files.base import FileInfo, Store
 from pipeline.models.folder import Model
 from pipeline.ocr.settings import DEFAULT_OCR, OcrSettings
-from pipeline.ocr.text import DocumentText, LinePlaces
-from pipeline.serving.extractor import Extractor
 from pipeline.storage.results import Failure, Result, page_hashes
-from pipeline.storage.store import Entry, Store
 from pipeline.storage.texts import Texts, TextStore
 
 
@@ -27,7 +27,7 @@ class ExtractStep:
         ocr: OcrSettings = DEFAULT_OCR,
     ) -> None:
         self._source = source
-        self._text_step = TextStep(source, known, TextStore(dest), ocr, model.manifest.sees, self._value_lines)
+        self._text_step = TextStep(source, known, TextStore(dest), ocr, model.manifest.needs_images, self._value_lines)
         self._triton = None
         if triton is not None:
             from pipeline.serving.triton.client import TritonBackend
@@ -37,7 +37,7 @@ class ExtractStep:
         self._model_version = model.version
         self._date_order = date_order
 
-    def __call__(self, entry: Entry) -> Result | Failure | Gone:
+    def __call__(self, entry: FileInfo) -> Result | Failure | Gone:
         read = self._text_step(entry)
         if not isinstance(read, Read):
             return read

@@ -8,21 +8,23 @@ from itertools import islice
 
 from pipeline.batch.committer import Committer
 from pipeline.batch.extract_step import ExtractStep
-from pipeline.batch.local_ray import ray_session
 from pipeline.batch.pending import pending
 from pipeline.batch.pool import run_step
 from pipeline.batch.sources import Source
-from pipeline.batch.summary import Progress, Summary
+from pipeline.batch.summary import Summary
 from pipeline.batch.text_step import Gone
-from pipeline.errors import TcpnError
-from pipeline.fields.schema import DateOrder
-from pipeline.models.folder import load_model
+from pipeline.cluster.session import ray_session
+from pipeline.core.errors import TcpnError
+from pipeline.core.fields import DateOrder
+from pipeline.core.progress import Progress
+from pipeline.files.base import FileInfo
 from pipeline.ocr.settings import OcrSettings
 from pipeline.serving.proposers import require_trained
 from pipeline.storage.carrying import Carrier
 from pipeline.storage.lease import Lease
-from pipeline.storage.ledger import Ledger
-from pipeline.storage.store import Entry, open_store
+from pipeline.storage.models import load_model, model_store
+from pipeline.storage.result_writer import ResultWriter
+from pipeline.storage.store import open_store
 from pipeline.storage.texts import TextStore, open_texts
 
 WAVE = 200_000
@@ -52,14 +54,14 @@ def run_extraction(
     if triton is not None:
         from pipeline.serving.triton.admission import await_model, require_agreement
 
-        await_model(triton, loaded, model, on_wait)
+        await_model(triton, loaded, model_store(model), on_wait)
     known = open_texts(text) if text else None
     make_step = partial(ExtractStep, source.store, dest, loaded, known, date_order, triton, ocr)
     summary = Summary(dest.uri)
     with Lease(dest, on_wait) as lease, ExitStack() as ray:
         started = time.monotonic()
         carrier = Carrier(open_store(text), dest, loaded.fields) if text and isinstance(known, TextStore) else None
-        ledger = Ledger(dest, lease, loaded.fields, carrier)
+        ledger = ResultWriter(dest, lease, loaded.fields, carrier)
         todo = pending(source, ledger.index, summary, retry_failed)
         finished = total = 0
         while wave := list(islice(todo, WAVE)):
@@ -89,6 +91,6 @@ def run_extraction(
     return summary
 
 
-def _confirm_gone(source: Source, entry: Entry) -> None:
+def _confirm_gone(source: Source, entry: FileInfo) -> None:
     if source.store.stat(entry.key) == entry:
         raise TcpnError(f"Ray's workers cannot see {source.store.locate(entry.key)}: use S3 or a folder on every node.")

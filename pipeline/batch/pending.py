@@ -8,14 +8,14 @@ from functools import partial
 from pipeline.batch.sources import Source, printable
 from pipeline.batch.summary import Summary
 from pipeline.documents.limits import MAX_BYTES
+from pipeline.files.base import DeniedError, FileInfo, NotFoundError, Store
 from pipeline.storage.index import Index
-from pipeline.storage.store import DeniedError, Entry, NotFoundError, Store
 
 _DOWNLOADS_AT_ONCE = 4
 _DOUBTFUL_AT_ONCE = 256
 
 
-def pending(source: Source, index: Index, summary: Summary, retry_failed: bool) -> Iterator[Entry]:
+def pending(source: Source, index: Index, summary: Summary, retry_failed: bool) -> Iterator[FileInfo]:
     """Streams what is to do and counts the rest. Only a done file that now has another version is downloaded."""
     doubtful = []
     for entry in source.documents():
@@ -35,7 +35,7 @@ def pending(source: Source, index: Index, summary: Summary, retry_failed: bool) 
     summary.not_documents = source.others
 
 
-def identify(store: Store, entry: Entry) -> tuple[str, str] | None:
+def identify(store: Store, entry: FileInfo) -> tuple[str, str] | None:
     """A file's sha256 and version. None if it cannot be had, which the step that reads it will explain."""
     if entry.size > MAX_BYTES:
         return None
@@ -46,7 +46,7 @@ def identify(store: Store, entry: Entry) -> tuple[str, str] | None:
     return hashlib.sha256(data).hexdigest(), version
 
 
-def _really_changed(store: Store, entries: list[Entry], index: Index, summary: Summary) -> Iterator[Entry]:
+def _really_changed(store: Store, entries: list[FileInfo], index: Index, summary: Summary) -> Iterator[FileInfo]:
     with ThreadPoolExecutor(_DOWNLOADS_AT_ONCE) as threads:
         identities = list(threads.map(partial(identify, store), entries))
     for entry, identity in zip(entries, identities, strict=True):

@@ -15,9 +15,9 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 import pyarrow as pa
 
 from pipeline.batch.lean_data import lean_data
-from pipeline.batch.local_ray import first_line, is_private, ray_session
-from pipeline.errors import TcpnError
-from pipeline.storage.store import Entry
+from pipeline.cluster.session import is_private, ray_session
+from pipeline.core.errors import TcpnError, first_line
+from pipeline.files.base import FileInfo
 
 Output = TypeVar("Output", covariant=True)
 
@@ -31,7 +31,7 @@ _SECONDS_TO_START = 180.0
 
 
 class Step(Protocol[Output]):
-    def __call__(self, entry: Entry) -> Output:
+    def __call__(self, entry: FileInfo) -> Output:
         """Raises TcpnError when no document can be done, as in an outage."""
 
     def close(self) -> None: ...
@@ -43,7 +43,7 @@ class _Needs(NamedTuple):
 
 
 def run_step(
-    make_step: Callable[[], Step[Output]], entries: Sequence[Entry], address: str | None = None, gpu_share: float = 0
+    make_step: Callable[[], Step[Output]], entries: Sequence[FileInfo], address: str | None = None, gpu_share: float = 0
 ) -> Generator[Output]:
     """Each entry's output as soon as it is ready, in any order. `make_step` is sent to every actor."""
     if len(entries) <= 1 and address is None:
@@ -108,7 +108,9 @@ def _check_workers() -> None:
         raise TcpnError(f"Ray's workers do not start: {first_line(error)}") from error
 
 
-def _run_in_rounds(make_step: Callable[[], Step[Output]], entries: Sequence[Entry], needs: _Needs) -> Iterator[Output]:
+def _run_in_rounds(
+    make_step: Callable[[], Step[Output]], entries: Sequence[FileInfo], needs: _Needs
+) -> Iterator[Output]:
     """Ray restarts an actor a few times. Then a new pool takes the rest, until two in a row get nothing done.
 
     One is no proof: a node may be lost before its first output.
@@ -141,7 +143,7 @@ def _run_in_rounds(make_step: Callable[[], Step[Output]], entries: Sequence[Entr
 
 
 def _run_in_actors(
-    make_step: Callable[[], Step[Output]], entries: Sequence[Entry], needs: _Needs
+    make_step: Callable[[], Step[Output]], entries: Sequence[FileInfo], needs: _Needs
 ) -> Iterator[tuple[str, Output]]:
     import ray.data
 

@@ -8,11 +8,11 @@ from functools import partial
 from pipeline.batch.pending import identify
 from pipeline.batch.pool import run_step
 from pipeline.batch.sources import Source, printable
-from pipeline.batch.summary import Progress
 from pipeline.batch.text_step import Gone, Read, TextStep
-from pipeline.fields.labels import document_name
-from pipeline.ocr.text import DocumentText
-from pipeline.storage.store import Entry, Store
+from pipeline.core.progress import Progress
+from pipeline.core.text import DocumentText
+from pipeline.files.base import FileInfo, Store
+from pipeline.labels.label import document_name
 from pipeline.storage.texts import Texts, normal_name, open_texts
 
 
@@ -45,7 +45,7 @@ def read_texts(
 
 
 def _read(
-    store: Store, entries: list[Entry], known: Texts | None, progress: Progress | None, pictures: bool
+    store: Store, entries: list[FileInfo], known: Texts | None, progress: Progress | None, pictures: bool
 ) -> dict[str, Read | str]:
     outcomes: dict[str, Read | str] = {}
 
@@ -73,7 +73,7 @@ def _read(
     return outcomes
 
 
-def _look_up(store: Store, known: Texts, entry: Entry) -> Read | None:
+def _look_up(store: Store, known: Texts, entry: FileInfo) -> Read | None:
     identity = identify(store, entry)
     text = identity and known.find(entry.key, identity[0])
     return Read(entry, identity[0], text) if identity and text else None

@@ -4,19 +4,16 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from pipeline.errors import TcpnError
-from pipeline.storage.folder import FolderStore
-from pipeline.storage.store import Entry, Store, open_parent, open_store
+from pipeline.core.errors import EmptySourceError, TcpnError
+from pipeline.files.base import FileInfo, Store
+from pipeline.files.folder import FolderStore
+from pipeline.storage.store import open_parent, open_store
 
 _OF_A_DEST = re.compile(
     r"(?:^|/)(?:_state/(?:index|lease)"
     r"|(?:documents|failures)/\d{6}/\d{9}.*\.parquet$"
     r"|(?:text|labels)/[0-9a-f]{3}/[0-9a-f]{64}\..*\.json(?:l|\.gz)$)"
 )
-
-
-class EmptySourceError(TcpnError):
-    """A mistake in a command, but usual for an inbox that a schedule watches."""
 
 
 class Source:
@@ -37,7 +34,7 @@ class Source:
             if dest.uri.startswith(self.store.locate("")):
                 self._skip = (dest.uri.removeprefix(self.store.locate("")) + "/",)
 
-    def documents(self) -> Iterator[Entry]:
+    def documents(self) -> Iterator[FileInfo]:
         """A file that is named outright is tried whatever its name ends in."""
         from pipeline.documents.formats import classify
 

@@ -1,13 +1,9 @@
 """What a run did."""
 
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from pipeline.storage.results import Failure, Result
-
-Progress = Callable[[int, int], None]
-"""Is told how many documents are finished, and how many there are to do."""
 
 SAMPLE = 10
 

@@ -5,21 +5,22 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
-from pipeline.batch.isolated import IsolatedReader
 from pipeline.batch.sources import printable
+from pipeline.core.errors import DocumentError
+from pipeline.core.text import DocumentText, LinePlaces
 from pipeline.documents.limits import MAX_BYTES, refuse_above
-from pipeline.errors import DocumentError
+from pipeline.files.base import DeniedError, FileInfo, NotFoundError, Store
+from pipeline.ocr.isolated import IsolatedReader
 from pipeline.ocr.settings import DEFAULT_OCR, OcrSettings
-from pipeline.ocr.text import DocumentText, LinePlaces
+from pipeline.ocr.stored import StoredText
 from pipeline.storage.index import ACCESS_DENIED
 from pipeline.storage.results import Failure
-from pipeline.storage.store import DeniedError, Entry, NotFoundError, Store
-from pipeline.storage.texts import StoredText, Texts, TextStore
+from pipeline.storage.texts import Texts, TextStore
 
 
 @dataclass(frozen=True, slots=True)
 class Read:
-    entry: Entry
+    entry: FileInfo
     """With the version that was downloaded."""
     sha256: str
     text: StoredText
@@ -29,7 +30,7 @@ class Read:
 class Gone:
     """The file was listed, and then was not there."""
 
-    entry: Entry
+    entry: FileInfo
 
 
 class TextStep:
@@ -53,7 +54,7 @@ class TextStep:
         self._as_good = ocr.as_good
         self._reader = IsolatedReader(ocr)
 
-    def __call__(self, entry: Entry) -> Read | Failure | Gone:
+    def __call__(self, entry: FileInfo) -> Read | Failure | Gone:
         try:
             refuse_above(MAX_BYTES, entry.size, "bytes")
             data, version = self._source.read_versioned(entry.key)
@@ -70,7 +71,7 @@ class TextStep:
         except DocumentError as error:
             return self.failure(entry, error.reason, error.message)
 
-    def failure(self, entry: Entry, reason: str, message: str) -> Failure:
+    def failure(self, entry: FileInfo, reason: str, message: str) -> Failure:
         source, document = printable(self._source.locate(entry.key)), printable(entry.key)
         return Failure(source, document, entry.version, reason, printable(message), datetime.now(UTC))
 

@@ -11,16 +11,16 @@ from rich.table import Table
 
 from pipeline.cli import display
 from pipeline.cli.display import plain
-from pipeline.errors import TcpnError
-from pipeline.fields.label_rows import PAIRS
-from pipeline.fields.schema import DateOrder, Field, FieldValue
-from pipeline.ocr.text import DocumentText
+from pipeline.core.errors import TcpnError
+from pipeline.core.fields import DateOrder, Field, FieldValue
+from pipeline.core.text import DocumentText
+from pipeline.labels.rows import PAIRS
 from pipeline.storage.cells import cell_text
 
 if TYPE_CHECKING:
-    from pipeline.fields.labels import Label
-    from pipeline.fields.matching import Unmatched
-    from pipeline.fields.scoring import Report, Score
+    from pipeline.labels.label import Label
+    from pipeline.labels.matching import Unmatched
+    from pipeline.labels.scoring import Report, Score
 
 _SHOWN = 50
 
@@ -41,8 +41,9 @@ def evaluate(
     ] = None,
 ) -> None:
     """Score results against labels, per field, and list the misses."""
-    from pipeline.fields.labels import parse_renames, read_labels
-    from pipeline.fields.scoring import score
+    from pipeline.labels.label import parse_renames
+    from pipeline.labels.scoring import score
+    from pipeline.storage.label_files import read_labels
     from pipeline.storage.results import read_extractions
 
     rows = read_labels(labels, parse_renames(rename or []))
@@ -96,8 +97,8 @@ def _match(
     dest: str, rows: "list[Label]", fields: Sequence[Field], columns: str, date_order: DateOrder | None
 ) -> "tuple[list[Label], list[Unmatched]]":
     """A column need not be a field of the results to find a document."""
-    from pipeline.fields.field_settings import resolve_fields
-    from pipeline.fields.matching import match_labels
+    from pipeline.labels.field_settings import resolve_fields
+    from pipeline.labels.matching import match_labels
 
     matched, unmatched = match_labels(
         rows, _StoredTexts(dest), [columns], [*resolve_fields(rows)[0], *fields], date_order

@@ -10,7 +10,8 @@ from rich.table import Column, Table
 
 from pipeline.cli import display
 from pipeline.cli.display import count, plain
-from pipeline.fields.schema import DateOrder, FieldValue
+from pipeline.core.fields import DateOrder, FieldValue
+from pipeline.core.progress import stage_bars
 from pipeline.ocr.settings import Ocr
 
 if TYPE_CHECKING:
@@ -50,7 +51,7 @@ def extract(
 
     messages = display.console(stderr=True)
     try:
-        with display.stage_bars(messages) as bar:
+        with stage_bars(messages) as bar:
             summary = api.extract(
                 source,
                 out,

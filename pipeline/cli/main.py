@@ -21,7 +21,7 @@ from pipeline.cli.submit import submit
 from pipeline.cli.train import train
 from pipeline.cli.triton import triton
 from pipeline.cli.unlabelled import distill, pretrain
-from pipeline.errors import TcpnError
+from pipeline.core.errors import TcpnError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (extract, train, retrain, pretrain, distill, evaluate, query, export, review, submit, schedule, stack):

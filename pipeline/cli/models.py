@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from pipeline.cli.display import console, count, plain
-from pipeline.errors import TcpnError
+from pipeline.core.errors import TcpnError
 
 if TYPE_CHECKING:
     from pipeline.training.gate import Verdict
@@ -48,7 +48,7 @@ def add(
     model: Annotated[str | None, typer.Argument(help="A model's folder.", show_default="the bundled model")] = None,
 ) -> None:
     """Copy a model into the registry. The first one becomes current."""
-    from pipeline.models.folder import load_model
+    from pipeline.storage.models import load_model
 
     opened, loaded = _open(registry), load_model(model)
     opened.add(loaded)

@@ -4,9 +4,10 @@ from typing import Annotated
 
 import typer
 
-from pipeline.cli.display import console, count, need_extra, plain, stage_bars
+from pipeline.cli.display import console, count, need_extra, plain
 from pipeline.cli.models import show_verdict
 from pipeline.cli.train import LISTED, DateOrderOption, FieldsOption, MatchOn, Renames, Steps, Workers
+from pipeline.core.progress import stage_bars
 
 
 def retrain(
@@ -29,7 +30,7 @@ def retrain(
     """
     with need_extra("train"):
         from pipeline.training import retraining
-    from pipeline.fields.labels import parse_renames
+    from pipeline.labels.label import parse_renames
 
     with stage_bars() as progress:
         result = retraining.retrain(

@@ -19,7 +19,7 @@ from pipeline.cli.extract import (
 )
 from pipeline.cli.submit import DASHBOARD
 from pipeline.cli.train import FieldsOption, MatchOn, Renames, Steps, Workers
-from pipeline.errors import TcpnError
+from pipeline.core.errors import TcpnError
 from pipeline.ocr.settings import Ocr
 
 RetrainCron = Annotated[
@@ -59,11 +59,11 @@ def schedule(
         from flows.deployment import deployment, make_schedule, serve_deployments
         from flows.extraction import extraction, run_name
         from flows.retraining import retraining, retraining_name
-    from pipeline.batch.submit_client import jobs_url
-    from pipeline.batch.submit_request import Request
-    from pipeline.fields.labels import parse_renames
+    from pipeline.cluster.jobs_client import jobs_url
+    from pipeline.cluster.requests import Request
+    from pipeline.labels.label import parse_renames
     from pipeline.serving.triton.access import anchor_files
-    from pipeline.training.submit_request import RetrainRequest
+    from pipeline.training.request import RetrainRequest
 
     request = Request(
         source=source,
@@ -103,8 +103,9 @@ def schedule(
 def require_registry(model: str | None, here: bool) -> str:
     """Says now what would otherwise fail at night. Of a cluster, neither the store nor the packages can be seen."""
     from pipeline.models.pointer import read_pointer
+    from pipeline.storage.store import open_store
 
-    if model is None or (here and read_pointer(model) is None):
+    if model is None or (here and read_pointer(open_store(model)) is None):
         raise TcpnError("--retrain-cron needs --model REGISTRY: start one with tcpn models add REGISTRY [MODEL].")
     if here and find_spec("torch") is None:
         raise TcpnError("Retraining needs tcpn's train extra: install it, as in pip install '.[train]'.")

@@ -12,7 +12,7 @@ import typer
 from pipeline.cli.display import need_extra
 from pipeline.cli.extract import ModelOption
 from pipeline.cli.schedule import Labels, RetrainCron, require_registry
-from pipeline.errors import TcpnError
+from pipeline.core.errors import TcpnError
 
 
 def stack(

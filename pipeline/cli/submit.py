@@ -38,8 +38,8 @@ def submit(
 
     The exit status is that of `tcpn extract`.
     """
-    from pipeline.batch import submit as jobs
-    from pipeline.batch.submit_request import Request
+    from pipeline.cluster import jobs as jobs
+    from pipeline.cluster.requests import Request
 
     request = Request(
         source=source,

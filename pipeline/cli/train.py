@@ -7,9 +7,10 @@ import typer
 from rich.console import Console
 from rich.table import Column, Table
 
-from pipeline.cli.display import console, count, need_extra, plain, stage_bars
+from pipeline.cli.display import console, count, need_extra, plain
 from pipeline.cli.models import show_verdict
-from pipeline.fields.schema import DateOrder
+from pipeline.core.fields import DateOrder
+from pipeline.core.progress import stage_bars
 from pipeline.models.manifest import Architecture
 from pipeline.models.structext.presets import Preset
 
@@ -63,7 +64,7 @@ def train(
     """
     with need_extra("train"):
         from pipeline.training import api
-    from pipeline.fields.labels import parse_renames
+    from pipeline.labels.label import parse_renames
 
     with stage_bars() as progress:
         training = api.train(

@@ -29,7 +29,7 @@ def build(
     follow: Annotated[bool, typer.Option("--follow", help="Keep running, and add each promoted version.")] = False,
 ) -> None:
     """Add a model to a Triton repository. Run it on the serving machine, since plans suit one GPU."""
-    from pipeline.models.folder import load_model
+    from pipeline.storage.models import load_model, model_store
 
     with need_extra("triton"):
         from pipeline.serving.triton import following
@@ -40,15 +40,15 @@ def build(
         print(f"Wrote model {loaded.version} to {out}, as {'the CPU form' if cpu else 'TensorRT plans'}.", flush=True)
 
     if follow:
-        following.follow(model, add, lambda warning: print(warning, file=sys.stderr))
+        following.follow(model_store(model), add, lambda warning: print(warning, file=sys.stderr))
     add(load_model(model))
 
 
 @triton.command()
 def load(address: Address, model: ModelLocation = None) -> None:
     """Have a running server load a model from its repository, and wait until it is served. Other versions stay."""
-    from pipeline.models.folder import load_model
     from pipeline.serving.triton.server import Server
+    from pipeline.storage.models import load_model
 
     loaded = load_model(model)
     with closing(Server(address)) as server:
@@ -69,9 +69,9 @@ def check(
 
     Exit status: 0 they agree; 1 they differ; 2 no comparison could be made.
     """
-    from pipeline.models.folder import load_model
     from pipeline.serving.triton.client import TritonBackend, require_served
     from pipeline.serving.triton.comparison import compare_buckets
+    from pipeline.storage.models import load_model
 
     loaded, agrees = load_model(model), True
     require_served(address, loaded, wait)
@@ -91,13 +91,13 @@ def check(
 def _compare_documents(location: str, model: "Model", backend: "Backend") -> Iterator[str]:
     from pipeline.batch.sources import Source, printable
     from pipeline.batch.text_step import Read, TextStep
-    from pipeline.errors import TcpnError
-    from pipeline.serving.extractor import Extractor
+    from pipeline.core.errors import TcpnError
+    from pipeline.extraction.extractor import Extractor
     from pipeline.serving.triton.comparison import differing_values
 
     source, embedded, served = Source(location), Extractor(model), Extractor(model, backend)
     compared = 0
-    with closing(TextStep(source.store, pictures=model.manifest.sees)) as read_text:
+    with closing(TextStep(source.store, pictures=model.manifest.needs_images)) as read_text:
         for entry in source.documents():
             if not isinstance(read := read_text(entry), Read):
                 print(plain(f"{printable(entry.key)}: cannot be read, and is left out"))

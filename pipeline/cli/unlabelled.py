@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from pipeline.cli.display import console, count, need_extra, stage_bars
+from pipeline.cli.display import console, count, need_extra
 from pipeline.cli.extract import TextOption
 from pipeline.cli.train import (
     DateOrderOption,
@@ -19,6 +19,7 @@ from pipeline.cli.train import (
     show_problems,
     show_training,
 )
+from pipeline.core.progress import stage_bars
 from pipeline.models.manifest import Architecture
 
 Documents = Annotated[str, typer.Argument(metavar="SOURCE", help="The folder or s3:// prefix of the documents.")]
@@ -75,7 +76,7 @@ def distill(
     """Train a smaller model on what a teacher makes of every document under SOURCE, labelled or not."""
     with need_extra("train"):
         from pipeline.training import unlabelled
-    from pipeline.fields.labels import parse_renames
+    from pipeline.labels.label import parse_renames
 
     with stage_bars() as progress:
         training = unlabelled.distill(

@@ -9,9 +9,9 @@ import pillow_heif
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 from PIL.TiffImagePlugin import TiffImageFile
 
+from pipeline.core.errors import DocumentError
 from pipeline.documents.arrays import Grey
 from pipeline.documents.limits import MAX_PAGES, MAX_PIXELS, refuse_above
-from pipeline.errors import DocumentError
 
 _FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "HEIF", "AVIF", "BMP", "GIF", "JPEG2000")
 _WORKING_PIXELS = 6_000_000

@@ -1,6 +1,6 @@
 """The largest input that is read. Each limit is checked from sizes and headers, before anything is decoded."""
 
-from pipeline.errors import DocumentError
+from pipeline.core.errors import DocumentError
 
 MAX_BYTES = 1024**3
 MAX_PAGES = 5_000

@@ -12,10 +12,10 @@ import pypdfium2 as pdfium
 from numpy.typing import NDArray
 from pypdfium2 import raw
 
+from pipeline.core.errors import DocumentError
 from pipeline.documents.annotations import flatten_annotations
 from pipeline.documents.arrays import Floats, Grey
 from pipeline.documents.limits import MAX_PAGES, MAX_PIXELS, refuse_above
-from pipeline.errors import DocumentError
 
 Bounds = tuple[float, float, float, float]
 """Left, top, right and bottom, in points on the page as displayed."""

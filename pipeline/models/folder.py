@@ -8,11 +8,11 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from pipeline.errors import TcpnError
-from pipeline.fields.schema import Field
+from pipeline.core.errors import TcpnError
+from pipeline.core.fields import Field
+from pipeline.files.base import NotFoundError, Store
 from pipeline.models.manifest import FORMAT_VERSION, Architecture, Manifest
-from pipeline.models.pointer import POINTER, Pointer, version_folder
-from pipeline.storage.store import NotFoundError, open_store
+from pipeline.models.pointer import POINTER, read_pointer, version_folder
 
 BUNDLED = str(Path(__file__).with_name("bundled"))
 MANIFEST, ENCODER, DECODER, WEIGHTS = "manifest.json", "encoder.onnx", "decoder.onnx", "weights.safetensors"
@@ -52,12 +52,10 @@ class Model:
         return Model({name: data for name, data in self.files.items() if name != WEIGHTS})
 
 
-def load_model(location: str | None = None) -> Model:
-    """The model in a folder or S3 prefix, the current one of a registry, or the bundled one."""
-    store = open_store(BUNDLED if location is None else location)
-    if store.stat(POINTER):
-        current = Pointer.parse(store.read(POINTER), store.locate(POINTER))
-        store = open_store(store.locate(version_folder(current.version)))
+def read_model(store: Store) -> Model:
+    """The model in a store, or the current one of a registry."""
+    if current := read_pointer(store):
+        store = store.child(version_folder(current.version))
     try:
         manifest = store.read(MANIFEST)
     except NotFoundError:
@@ -70,9 +68,8 @@ def load_model(location: str | None = None) -> Model:
     return Model({**files, MANIFEST: manifest})
 
 
-def save_model(model: Model, location: str) -> None:
+def write_model(model: Model, store: Store) -> None:
     """Writes the manifest last, so a folder that has one is whole."""
-    store = open_store(location)
     for name in sorted(model.files, key=lambda name: name == MANIFEST):
         store.write(name, model.files[name])
 

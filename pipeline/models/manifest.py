@@ -5,7 +5,7 @@ from typing import Self
 
 from pydantic import BaseModel, model_validator
 
-from pipeline.fields.schema import DateOrder, Field, FieldType, Mode
+from pipeline.core.fields import DateOrder, Field, FieldType, Mode
 
 FORMAT_VERSION = 1
 
@@ -112,7 +112,7 @@ class Manifest(BaseModel):
         return bool(self.structext and self.structext.roles)
 
     @property
-    def sees(self) -> bool:
+    def needs_images(self) -> bool:
         """Whether the model takes pictures of the pages."""
         return bool(self.structext and self.structext.picture)
 

@@ -4,9 +4,9 @@ from datetime import datetime
 
 from pydantic import BaseModel, Field, ValidationError
 
-from pipeline.errors import TcpnError
-from pipeline.storage.store import open_store
-from pipeline.storage.versions import FORMAT_VERSION, check_version
+from pipeline.core.errors import TcpnError
+from pipeline.core.versions import FORMAT_VERSION, check_version
+from pipeline.files.base import Store
 
 POINTER = "current.json"
 VERSION_PATTERN = r"^[0-9a-f]{16}$"
@@ -29,9 +29,8 @@ class Pointer(BaseModel):
         return pointer
 
 
-def read_pointer(location: str) -> Pointer | None:
-    """None where the location is no registry, or an empty one."""
-    store = open_store(location)
+def read_pointer(store: Store) -> Pointer | None:
+    """None where the store is no registry, or an empty one."""
     return Pointer.parse(store.read(POINTER), store.locate(POINTER)) if store.stat(POINTER) else None
 
 

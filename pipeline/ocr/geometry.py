@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from pipeline.core.text import Affine, Box, Page
 from pipeline.documents.arrays import Floats, Grey
-from pipeline.ocr.text import Affine, Box, Page
 
 
 def shift(x: float, y: float) -> Floats:

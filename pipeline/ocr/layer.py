@@ -4,9 +4,9 @@ import unicodedata
 from collections.abc import Iterable
 from itertools import accumulate, pairwise
 
+from pipeline.core.text import Line
 from pipeline.documents.glyphs import Glyph
 from pipeline.ocr.layer_cents import level_cents
-from pipeline.ocr.text import Line
 
 # All in ems.
 _WORD_GAP = 0.25

@@ -9,13 +9,13 @@ from itertools import groupby
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 
+from pipeline.core.text import Line, Page
 from pipeline.documents.arrays import Grey
 from pipeline.documents.glyphs import Glyph
 from pipeline.documents.pdf import PdfPage
 from pipeline.ocr import geometry
 from pipeline.ocr.layer import join_glyphs
 from pipeline.ocr.recogniser import Reading
-from pipeline.ocr.text import Line, Page
 
 _MOST_FONTS = 16
 _FEWEST_CHARACTERS = 3

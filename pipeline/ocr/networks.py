@@ -9,7 +9,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.errors import TcpnError
+from pipeline.core.errors import TcpnError
 
 os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"  # Read on import.
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from pipeline.ocr.text import Line
+from pipeline.core.text import Line
 
 
 def in_reading_order(lines: Iterable[Line]) -> tuple[Line, ...]:

@@ -6,8 +6,8 @@ import numpy as np
 
 from pipeline.documents.arrays import Grey
 from pipeline.ocr.recogniser import Reading, Recogniser
+from pipeline.ocr.reread_words import doubtful_stretches, fuse, mend
 from pipeline.ocr.ribbon import UNKNOWN
-from pipeline.ocr.second_look import doubtful_stretches, fuse, mend
 from pipeline.ocr.slim import SlimRecogniser
 
 _DOUBTFUL = 0.9

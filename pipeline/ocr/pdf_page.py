@@ -10,6 +10,7 @@ from itertools import combinations
 import cv2
 import numpy as np
 
+from pipeline.core.text import Line, Page
 from pipeline.documents.arrays import Floats, Grey
 from pipeline.documents.glyphs import Glyph, read_glyphs
 from pipeline.documents.pdf import Bounds, PdfPage
@@ -20,7 +21,6 @@ from pipeline.ocr.layer_check import is_contradicted
 from pipeline.ocr.order import in_reading_order
 from pipeline.ocr.raised_cents import mark_raised_cents
 from pipeline.ocr.recogniser import Reading
-from pipeline.ocr.text import Line, Page
 
 _GRID = 200
 """Cells along the page's longer side, in which neighbouring drawings are gathered into patches."""

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import cv2
 
+from pipeline.core.text import DocumentText, Page, Picture
 from pipeline.documents.arrays import Grey
 from pipeline.documents.displayed import displayed_pages
 from pipeline.ocr import geometry
-from pipeline.ocr.text import DocumentText, Page, Picture
 
 SIDE = 512
 

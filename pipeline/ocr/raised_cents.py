@@ -3,11 +3,11 @@
 import re
 from dataclasses import replace
 
+from pipeline.core.text import Line, Page
 from pipeline.documents.arrays import Grey
-from pipeline.fields.currencies import find_currencies
 from pipeline.ocr import geometry
 from pipeline.ocr.raised_ink import LineInk
-from pipeline.ocr.text import Line, Page
+from pipeline.values.currencies import find_currencies
 
 LOWERED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹", "0123456789")
 _CENTS = re.compile(r"(?:(?<=\d)|(?<=\d[€$£]))(?P<gap> ?)(?P<digits>[\d⁰¹²³⁴-⁹]{2})(?![.,/:-]?[\d⁰¹²³⁴-⁹])")

@@ -5,11 +5,11 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from pipeline.core.errors import DocumentError
+from pipeline.core.text import DocumentText, LinePlaces, Page
 from pipeline.documents.formats import is_pdf
 from pipeline.documents.limits import MAX_BYTES, refuse_above
-from pipeline.errors import DocumentError
 from pipeline.ocr.settings import DEFAULT_OCR, OcrSettings
-from pipeline.ocr.text import DocumentText, LinePlaces, Page
 
 if TYPE_CHECKING:
     from pipeline.ocr.pdf_page import PdfPageReader
@@ -38,16 +38,16 @@ class Reader:
                 on_page()
         return DocumentText(tuple(pages))
 
-    def look_closer(
+    def reread_lines(
         self, data: bytes, text: DocumentText, places: LinePlaces, on_page: Callable[[], None] = lambda: None
     ) -> DocumentText:
         """`text`, which was read from `data`, with those lines read again by the accurate recogniser."""
         from pipeline.documents.displayed import displayed_pages
-        from pipeline.ocr.closer import look_closer
+        from pipeline.ocr.reread_lines import reread_lines
 
         pages = list(text.pages)
         for number, image in displayed_pages(data, places, on_page):
-            pages[number] = look_closer(pages[number], image, places[number], self._scanner.accurate)
+            pages[number] = reread_lines(pages[number], image, places[number], self._scanner.accurate)
         return DocumentText(tuple(pages))
 
     def _pages(self, data: bytes, outdated: Iterator[Page]) -> Iterator[Page]:

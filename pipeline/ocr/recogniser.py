@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from pipeline.core.text import Box, Line
 from pipeline.documents.arrays import Floats, Grey
 from pipeline.ocr.geometry import resize
 from pipeline.ocr.networks import open_network, published
-from pipeline.ocr.text import Box, Line
 
 NAME = "PP-OCRv6_rec_small"
 _HEIGHT = 48

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from pipeline.core.text import Box, Page
 from pipeline.documents.arrays import Floats, Grey
 from pipeline.ocr import geometry
 from pipeline.ocr.detector import Detector, Region
@@ -13,7 +14,6 @@ from pipeline.ocr.passes import OnePass, TwoPasses, usual_pitch
 from pipeline.ocr.raised_cents import mark_raised_cents
 from pipeline.ocr.recogniser import Reading
 from pipeline.ocr.settings import Ocr, OcrSettings
-from pipeline.ocr.text import Box, Page
 
 _ELONGATED = 3.0
 """A region this much longer than thick shows which way its text runs."""

@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from pipeline.core.text import SLIM
 from pipeline.documents.arrays import Floats, Grey
 from pipeline.ocr import ribbon
 from pipeline.ocr.networks import open_network
 from pipeline.ocr.recogniser import Reading
-from pipeline.ocr.text import SLIM
 
 GRAPH = Path(__file__).with_name("slim.onnx")
 _WINDOW, _MARGIN = 256, 12

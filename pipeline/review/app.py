@@ -8,7 +8,7 @@ from flask import Flask, Response, abort, request
 from pydantic import BaseModel, ValidationError
 from werkzeug.exceptions import HTTPException
 
-from pipeline.errors import TcpnError
+from pipeline.core.errors import TcpnError
 from pipeline.models.folder import Model
 from pipeline.review.desk import Correction, Desk, Rejection, Split, StaleError, Text, Undo
 from pipeline.review.entries import meanings, to_page

@@ -8,8 +8,8 @@ from typing import Annotated
 from pydantic import BaseModel, ConfigDict, PositiveInt, StringConstraints
 from pydantic import Field as Bounds
 
-from pipeline.errors import TcpnError
-from pipeline.fields.schema import Field, FieldValue
+from pipeline.core.errors import TcpnError
+from pipeline.core.fields import Field, FieldValue
 from pipeline.review.entries import from_page
 from pipeline.review.rows import Content, Rows
 from pipeline.review.sheets import CORNERS, Entry, Sheet, Sheets, blocks

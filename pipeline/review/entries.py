@@ -4,12 +4,12 @@ from contextlib import suppress
 from datetime import date
 from decimal import Decimal, InvalidOperation
 
-from pipeline.errors import TcpnError
-from pipeline.fields.schema import Field, FieldType, Value
-from pipeline.fields.values import Conventions, find, likely_values, parse
+from pipeline.core.errors import TcpnError
+from pipeline.core.fields import Field, FieldType, Value
+from pipeline.extraction.invoices.checks import SUM
 from pipeline.review.wording import label, spelled
-from pipeline.serving.checks import SUM
 from pipeline.storage.cells import amount_text
+from pipeline.values.parsing import Conventions, find, likely_values, parse
 
 _FREE_TEXT = (FieldType.TEXT, FieldType.IDENTIFIER)
 _NEGATIVE_IN_CREDIT_NOTES = (*SUM, "items.amount", "taxes.base", "taxes.amount")

@@ -11,10 +11,10 @@ from threading import Lock
 import pypdfium2 as pdfium
 from PIL import Image
 
+from pipeline.core.errors import TcpnError
+from pipeline.core.text import Box, Page
 from pipeline.documents.formats import is_pdf
 from pipeline.documents.images import image_pages
-from pipeline.errors import TcpnError
-from pipeline.ocr.text import Box, Page
 from pipeline.storage.originals import read_original
 
 _PIXELS = 4_000_000

@@ -14,7 +14,7 @@ from typing import Any
 
 import duckdb
 
-from pipeline.fields.schema import Field
+from pipeline.core.fields import Field
 from pipeline.storage.current import VIEW_SQL, open_current, quoted, with_tables
 from pipeline.storage.decisions import Decision, Pages, read_decisions
 from pipeline.storage.store import open_store

@@ -10,10 +10,10 @@ from ipaddress import ip_address
 
 from waitress.server import create_server
 
-from pipeline.errors import TcpnError
-from pipeline.models.folder import load_model
+from pipeline.core.errors import TcpnError
 from pipeline.review.app import MAX_REQUEST_BYTES, create_app
 from pipeline.review.rows import Rows
+from pipeline.storage.models import load_model
 
 _LOOPBACK_NAMES = ("127.0.0.1", "localhost", "::1")
 

@@ -5,15 +5,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
-from pipeline.fields.schema import Extraction, Field, FieldValue
-from pipeline.fields.values import Conventions, infer_conventions
+from pipeline.core.fields import Extraction, Field, FieldValue
+from pipeline.core.text import DocumentText
+from pipeline.extraction.extractor import Extractor
 from pipeline.models.folder import Model
-from pipeline.ocr.text import DocumentText
 from pipeline.review.entries import to_page
 from pipeline.review.rows import Content, Record, Rows
-from pipeline.serving.extractor import Extractor
 from pipeline.storage.decisions import Pages, standing
 from pipeline.storage.texts import TextStore
+from pipeline.values.parsing import Conventions, infer_conventions
 
 Line = dict[str, FieldValue | None]
 Entry = FieldValue | list[Line] | None

@@ -3,12 +3,12 @@
 from decimal import Decimal
 from itertools import groupby
 
-from pipeline.fields.schema import FieldValue
+from pipeline.core.fields import FieldValue
+from pipeline.extraction.invoices.checks import failed_checks
 from pipeline.review.entries import to_page
 from pipeline.review.rows import Content, Record, Rows
 from pipeline.review.sheets import Entry, Sheet, Sheets, blocks
 from pipeline.review.wording import decision_text, label, page_range, reason_text, spelled
-from pipeline.serving.checks import failed_checks
 from pipeline.storage.decisions import Pages, standing
 
 _CHECKS = ("sum_mismatch", "items_mismatch", "iban_mismatch")

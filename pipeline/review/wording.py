@@ -4,7 +4,7 @@ import re
 from datetime import date
 from decimal import Decimal
 
-from pipeline.fields.schema import Value
+from pipeline.core.fields import Value
 from pipeline.storage.cells import amount_text
 from pipeline.storage.decisions import Decision
 

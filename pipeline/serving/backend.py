@@ -6,8 +6,8 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from pipeline.models.common.inputs import Tensors, Tile
 from pipeline.models.structext.windows import Window
-from pipeline.models.tcpn.inputs import Tensors, Tile
 
 
 class Backend(Protocol):

@@ -7,10 +7,10 @@ import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
+from pipeline.models.common.inputs import DECODER_INPUTS, DECODER_OUTPUTS, TAG_OUTPUTS, Tensors, Tile, pad
+from pipeline.models.common.sizes import tight
 from pipeline.models.folder import DECODER, ENCODER, Model
 from pipeline.models.structext import windows as structext
-from pipeline.models.tcpn.inputs import DECODER_INPUTS, DECODER_OUTPUTS, TAG_OUTPUTS, Tensors, Tile, pad
-from pipeline.models.tcpn.sizes import tight
 
 
 def open_session(graph: bytes) -> onnxruntime.InferenceSession:

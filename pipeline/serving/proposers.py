@@ -5,18 +5,18 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.errors import TcpnError
-from pipeline.models.candidates import Link, Proposals
+from pipeline.core.errors import TcpnError
+from pipeline.core.text import DocumentText
+from pipeline.models.common.candidates import Link, Proposals
+from pipeline.models.common.decoding import propose
+from pipeline.models.common.inputs import Tensors, encode
+from pipeline.models.common.lattice import Lattice, build_lattices
+from pipeline.models.common.vocabulary import Vocabulary
 from pipeline.models.folder import LINKER, TOKENIZER, Model
 from pipeline.models.structext import decoding
 from pipeline.models.structext.pictures import pixels
 from pipeline.models.structext.tokens import Tokens
 from pipeline.models.structext.windows import Cover, cover
-from pipeline.models.tcpn.decoding import propose
-from pipeline.models.tcpn.inputs import Tensors, encode
-from pipeline.models.tcpn.lattice import Lattice, build_lattices
-from pipeline.models.tcpn.vocabulary import Vocabulary
-from pipeline.ocr.text import DocumentText
 from pipeline.serving.backend import Backend
 from pipeline.serving.embedded import open_session
 

@@ -12,7 +12,7 @@ import boto3
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 
-from pipeline.errors import TcpnError
+from pipeline.core.errors import TcpnError
 from pipeline.stack.certificate import keep_certificate
 from pipeline.stack.service import HOST, Service, free_ports, is_listening
 

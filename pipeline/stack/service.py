@@ -13,7 +13,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Self
 
-from pipeline.errors import TcpnError
+from pipeline.core.errors import TcpnError
 
 HOST = "127.0.0.1"
 

@@ -12,16 +12,16 @@ from pathlib import Path
 
 from pydantic import BaseModel, Field
 
-from pipeline.batch.local_ray import usable_cores
-from pipeline.errors import TcpnError
-from pipeline.models.folder import load_model
+from pipeline.cluster.session import usable_cores
+from pipeline.core.errors import TcpnError
+from pipeline.core.versions import FORMAT_VERSION, check_version
 from pipeline.serving.triton import access, local
 from pipeline.stack.certificate import keep_certificate
 from pipeline.stack.prefect_server import prefect_server, prefect_settings
 from pipeline.stack.ray_cluster import ray_cluster
 from pipeline.stack.s3_server import find_weed, make_bucket, s3_server, s3_settings
 from pipeline.stack.service import HOST, Service, clean_environment, is_listening, port_or_free, python
-from pipeline.storage.versions import FORMAT_VERSION, check_version
+from pipeline.storage.models import load_model
 
 BUCKET = "tcpn"
 INBOX = f"s3://{BUCKET}/inbox"

@@ -12,10 +12,10 @@ from typing import Any
 
 import pyarrow as pa
 
-from pipeline.fields.schema import Field, FieldType
+from pipeline.core.fields import Field, FieldType
+from pipeline.files.base import Store
 from pipeline.storage.decisions import Cell, Cells, Decision, append_decision, decision_ids, read_decisions, standing
 from pipeline.storage.results import DOCUMENTS, read_table, table_files
-from pipeline.storage.store import Store
 
 _CONTENTS_AT_ONCE = 8
 _PARSERS = {FieldType.DATE: date.fromisoformat, FieldType.AMOUNT: Decimal}

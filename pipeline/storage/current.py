@@ -18,12 +18,13 @@ from tempfile import TemporaryDirectory
 import duckdb
 import pyarrow as pa
 
-from pipeline.errors import TcpnError
-from pipeline.fields.schema import Field
+from pipeline.core.errors import TcpnError
+from pipeline.core.fields import Field
+from pipeline.files.base import Store
+from pipeline.files.folder import FolderStore
 from pipeline.storage.decisions import LABELS, read_decisions
-from pipeline.storage.folder import FolderStore
 from pipeline.storage.results import DOCUMENTS, FAILURES, encode_failures, encode_results, read_table, table_files
-from pipeline.storage.store import Store, open_store
+from pipeline.storage.store import open_store
 
 VIEW_SQL = files("pipeline.storage").joinpath("current.sql").read_text("utf-8")
 
@@ -142,7 +143,7 @@ def _snapshot(dest: Store, root: Path) -> list[Field]:
 
 def _bundled_fields() -> list[Field]:
     """So that the usual queries give no rows, and not an error, before the first result."""
-    from pipeline.models.folder import load_model
+    from pipeline.storage.models import load_model
 
     return [entry.field for entry in load_model(None).manifest.fields]
 

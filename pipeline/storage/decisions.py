@@ -10,10 +10,10 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, PositiveInt, StringConstraints, model_validator
 
-from pipeline.errors import TcpnError
+from pipeline.core.errors import TcpnError
+from pipeline.core.versions import FORMAT_VERSION, check_version
+from pipeline.files.base import Store
 from pipeline.storage.cells import exact_json
-from pipeline.storage.store import Store
-from pipeline.storage.versions import FORMAT_VERSION, check_version
 
 LABELS = "labels/"
 

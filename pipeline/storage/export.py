@@ -10,15 +10,16 @@ from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from typing import cast
 
-from pipeline.errors import TcpnError
-from pipeline.fields.label_rows import PAIR_KEY, PAIR_VALUE, PAIRS
-from pipeline.fields.schema import Field
+from pipeline.core.errors import TcpnError
+from pipeline.core.fields import Field
+from pipeline.files.base import Store
+from pipeline.labels.rows import PAIR_KEY, PAIR_VALUE, PAIRS
 from pipeline.storage import export_files
 from pipeline.storage.current import Current, open_current, quoted
 from pipeline.storage.decisions import LABELS
 from pipeline.storage.originals import label_names
 from pipeline.storage.results import DOCUMENTS, FAILURES
-from pipeline.storage.store import Store, open_parent, open_store
+from pipeline.storage.store import open_parent, open_store
 
 _KEYS = {name: name for name in ("first_page", "last_page", "sha256")}
 _STATUS = {"needs_review": "needs_review", "review_reasons": "nullif(array_to_string(review_reasons, ', '), '')"}

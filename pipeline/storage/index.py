@@ -8,10 +8,10 @@ from contextlib import suppress
 import numpy as np
 import pyarrow as pa
 
-from pipeline.errors import TcpnError
-from pipeline.fields.schema import Field
+from pipeline.core.errors import TcpnError
+from pipeline.core.fields import Field
+from pipeline.files.base import FileInfo, Store
 from pipeline.storage.results import DOCUMENTS, FAILURES, encode_table, read_table, table_files
-from pipeline.storage.store import Entry, Store
 
 KEY = "_state/index"
 ACCESS_DENIED = "access_denied"
@@ -56,7 +56,7 @@ class Index:
         self._facts = _Facts()
         self._changed = False
         self.fields: dict[str, Field] = {}
-        self.files: dict[str, list[Entry]] = {table: [] for table in _COLUMNS}
+        self.files: dict[str, list[FileInfo]] = {table: [] for table in _COLUMNS}
         """The files that are summed up here, by table, oldest first."""
         listed = {table: table_files(dest, table) for table in _COLUMNS}
         with suppress(TcpnError, KeyError):
@@ -81,7 +81,7 @@ class Index:
         self._facts.add("version", source, version)
         self._changed = True
 
-    def absorb(self, table: str, files: Sequence[Entry]) -> None:
+    def absorb(self, table: str, files: Sequence[FileInfo]) -> None:
         """Takes in the next files of a table."""
         with ThreadPoolExecutor(_FILES_AT_ONCE) as threads:
             for start in range(0, len(files), 4 * _FILES_AT_ONCE):
@@ -101,7 +101,7 @@ class Index:
             self._dest.write(KEY, encode_table(pa.table({"fact": column}), self.fields.values(), covers=covers))
             self._changed = False
 
-    def _load(self, listed: dict[str, list[Entry]]) -> None:
+    def _load(self, listed: dict[str, list[FileInfo]]) -> None:
         rows, fields, footer = read_table(self._dest, KEY)
         covered = {table: files[: footer["covers"][table][0]] for table, files in listed.items()}
         if rows.num_rows and all(_fingerprint(covered[table]) == footer["covers"][table][1] for table in covered):
@@ -123,5 +123,5 @@ def _digest(parts: Sequence[str]) -> bytes:
     return hashlib.blake2b("\0".join(parts).encode(), digest_size=_WIDTH).digest()
 
 
-def _fingerprint(files: Sequence[Entry]) -> str:
+def _fingerprint(files: Sequence[FileInfo]) -> str:
     return _digest([f"{file.key} {file.version}" for file in files]).hex()

@@ -11,9 +11,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
-from pipeline.errors import TcpnError
-from pipeline.storage.store import NotFoundError, Store, StoreError
-from pipeline.storage.versions import FORMAT_VERSION, check_version
+from pipeline.core.errors import TcpnError
+from pipeline.core.versions import FORMAT_VERSION, check_version
+from pipeline.files.base import NotFoundError, Store, StoreError
 
 KEY = "_state/lease.json"
 _REFUSALS = 60

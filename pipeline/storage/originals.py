@@ -7,9 +7,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
+from pipeline.core.errors import TcpnError
 from pipeline.documents.limits import MAX_BYTES
-from pipeline.errors import TcpnError
-from pipeline.storage.store import NotFoundError, StoreError, open_parent
+from pipeline.files.base import NotFoundError, StoreError
+from pipeline.storage.store import open_parent
 
 
 def read_original(sha256: str, sources: Sequence[str]) -> bytes:

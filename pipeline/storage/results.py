@@ -12,12 +12,13 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from pipeline.errors import TcpnError
-from pipeline.fields.schema import Extraction, Field, FieldType, FieldValue, Mode, Pair
-from pipeline.ocr.text import DocumentText
+from pipeline.core.errors import TcpnError
+from pipeline.core.fields import Extraction, Field, FieldType, FieldValue, Mode, Pair
+from pipeline.core.text import DocumentText
+from pipeline.core.versions import FORMAT_VERSION, check_version
+from pipeline.files.base import FileInfo, Store
 from pipeline.storage.originals import label_names
-from pipeline.storage.store import Entry, Store, open_store
-from pipeline.storage.versions import FORMAT_VERSION, check_version
+from pipeline.storage.store import open_store
 
 DOCUMENTS = "documents/"
 FAILURES = "failures/"
@@ -121,7 +122,7 @@ def read_table(
     return table, fields, footer
 
 
-def table_files(dest: Store, table: str) -> list[Entry]:
+def table_files(dest: Store, table: str) -> list[FileInfo]:
     """The files of `DOCUMENTS` or `FAILURES`, oldest first."""
     files = (entry for entry in dest.list(table) if entry.key.endswith(".parquet") and "/." not in entry.key)
     return sorted(files, key=lambda entry: entry.key)

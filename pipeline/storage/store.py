@@ -3,18 +3,16 @@
 import re
 from pathlib import Path
 
-from pipeline.errors import TcpnError
-from pipeline.storage.base import DeniedError, Entry, NotFoundError, Store, StoreError
-from pipeline.storage.folder import FolderStore
-
-__all__ = ["DeniedError", "Entry", "NotFoundError", "Store", "StoreError", "open_parent", "open_store", "read_bytes"]
+from pipeline.core.errors import TcpnError
+from pipeline.files.base import Store
+from pipeline.files.folder import FolderStore
 
 
 def open_store(location: str) -> Store:
     """The store rooted at a folder or prefix, which need not exist yet."""
     if not _is_s3(location):
         return FolderStore(location)
-    from pipeline.storage.s3 import S3Store  # boto3 is slow to import.
+    from pipeline.files.s3 import S3Store  # boto3 is slow to import.
 
     return S3Store(location)
 

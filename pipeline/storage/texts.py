@@ -4,45 +4,19 @@ import gzip
 import json
 import unicodedata
 import zlib
-from base64 import b64decode, b64encode
 from collections.abc import Iterable
-from dataclasses import dataclass
-from itertools import accumulate, pairwise
 from typing import Any, Protocol
 
-from pipeline.errors import TcpnError
+from pipeline.core.errors import TcpnError
+from pipeline.core.text import DocumentText, Line, Page
+from pipeline.core.versions import check_version
+from pipeline.files.base import NotFoundError, Store
 from pipeline.ocr.settings import READER_VERSIONS, SUCCESSORS
-from pipeline.ocr.text import DocumentText, Line, Page, Picture
-from pipeline.storage.store import NotFoundError, Store, open_parent, open_store
-from pipeline.storage.versions import FORMAT_VERSION, check_version
+from pipeline.ocr.stored import StoredText
+from pipeline.storage.store import open_parent, open_store
 
 GIVEN = "given"
 _SUFFIX = ".json.gz"
-_STEPS_PER_UNIT = 100
-_CONFIDENCE_STEPS = 1000
-
-
-@dataclass(frozen=True, slots=True)
-class StoredText:
-    """A document's text in its stored form. Models see only `decode()`, so stored and fresh text give equal results."""
-
-    reader: str
-    """The version of the reader that made it, or `given`."""
-    data: bytes
-
-    @classmethod
-    def encode(cls, text: DocumentText, reader: str) -> "StoredText":
-        content = {"format_version": FORMAT_VERSION, "reader": reader, "pages": [_pack(page) for page in text.pages]}
-        return cls(reader, gzip.compress(json.dumps(content, separators=(",", ":")).encode(), 6, mtime=0))
-
-    @property
-    def is_outdated(self) -> bool:
-        """Whether a faulty reader made it. It then serves only where the document itself cannot be had."""
-        return self.reader in SUCCESSORS
-
-    def decode(self) -> DocumentText:
-        content = json.loads(gzip.decompress(self.data))
-        return DocumentText(tuple(_unpack(page) for page in content["pages"]))
 
 
 class Texts(Protocol):
@@ -141,39 +115,3 @@ def _given_page(row: dict[str, Any]) -> Page:
         if text := str.strip(line["text"]):
             lines.append(Line.evenly_spaced(text, (min(x0, x1), min(y0, y1), max(x0, x1), max(y0, y1)), GIVEN))
     return Page(width * scale, height * scale, tuple(lines))
-
-
-def _pack(page: Page) -> dict[str, Any]:
-    """Numbers become whole steps, and edges their differences, which compress well."""
-    lines = [
-        {
-            "text": line.text,
-            "origin": line.origin,
-            "box": [round(x * _STEPS_PER_UNIT) for x in line.box],
-            "edges": [b - a for a, b in pairwise([0, *(round(x * _STEPS_PER_UNIT) for x in line.edges)])],
-            "confidences": [round(c * _CONFIDENCE_STEPS) for c in line.confidences],
-        }
-        for line in page.lines
-    ]
-    to_display = page.to_display and [float(x) for x in page.to_display]
-    packed: dict[str, Any] = {
-        "width": float(page.width),
-        "height": float(page.height),
-        "to_display": to_display,
-        "lines": lines,
-    }
-    if page.picture:
-        packed["picture"] = {"jpeg": b64encode(page.picture.jpeg).decode(), "box": list(map(float, page.picture.box))}
-    return packed
-
-
-def _unpack(page: dict[str, Any]) -> Page:
-    lines = []
-    for line in page["lines"]:
-        x0, y0, x1, y1 = (x / _STEPS_PER_UNIT for x in line["box"])
-        edges = tuple(x / _STEPS_PER_UNIT for x in accumulate(line["edges"]))
-        confidences = tuple(c / _CONFIDENCE_STEPS for c in line["confidences"])
-        lines.append(Line(line["text"], (x0, y0, x1, y1), edges, confidences, line["origin"]))
-    drawn = page.get("picture")
-    picture = drawn and Picture(b64decode(drawn["jpeg"]), tuple(drawn["box"]))
-    return Page(page["width"], page["height"], tuple(lines), page["to_display"] and tuple(page["to_display"]), picture)

@@ -5,21 +5,24 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
 
-from pipeline.errors import TcpnError
-from pipeline.fields.field_settings import optional_fields, resolve_fields, with_blanks_absent
-from pipeline.fields.schema import DateOrder
-from pipeline.models.folder import MANIFEST, load_model, save_model
+from pipeline.core.errors import TcpnError
+from pipeline.core.fields import DateOrder
+from pipeline.core.progress import StageProgress
+from pipeline.files.base import Store
+from pipeline.labels.field_settings import optional_fields, resolve_fields, with_blanks_absent
+from pipeline.models.folder import MANIFEST
 from pipeline.models.manifest import Architecture
 from pipeline.models.structext.presets import Preset, choose_encoders
-from pipeline.storage.store import Store, open_store
+from pipeline.storage.models import load_model, save_model
+from pipeline.storage.store import open_store
 from pipeline.training.base_fields import is_another_kind
 from pipeline.training.comparison import compare
 from pipeline.training.corpus import Labelled
 from pipeline.training.gate import Verdict
+from pipeline.training.generated import generated_forms
 from pipeline.training.sources import LabelledSource
 from pipeline.training.structext.maker import StructextMaker
-from pipeline.training.synthetic.corpus import generated_forms
-from pipeline.training.trainer import Progress, Settings, Trained, train_model
+from pipeline.training.trainer import Settings, Trained, train_model
 
 BUNDLED, NOTHING = "bundled", "nothing"
 ANOTHER_KIND = (
@@ -60,7 +63,7 @@ def train(
     generated: int = 0,
     steps: int | None = None,
     workers: int = 1,
-    progress: Progress = lambda stage, done, total: None,
+    progress: StageProgress = lambda stage, done, total: None,
 ) -> Training:
     """Trains a model from the values in `labels` and writes it to `out`. The arguments are those of `tcpn train`."""
     if (source is None) != (labels is None) or not (source or generated):
@@ -68,7 +71,9 @@ def train(
     store = open_out(out)
     settings = settings_for(architecture, start_from, preset, text_encoder, image_encoder)
     links = isinstance(settings.making, StructextMaker)
-    origin = LabelledSource(str(source), str(labels), text and str(text), rename or {}, match_on, settings.making.sees)
+    origin = LabelledSource(
+        str(source), str(labels), text and str(text), rename or {}, match_on, settings.making.needs_images
+    )
     rows = origin.read_labels() if labels else []
     base = settings.base
     if keep_fields is False or not (base and (base.fields or base.manifest.links)):

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from pipeline.fields.schema import Field
+from pipeline.core.fields import Field
+from pipeline.extraction.extractor import Extractor
 from pipeline.models.folder import Model
-from pipeline.serving.extractor import Extractor
 from pipeline.training.corpus import Labelled
 
 SAMPLE = 40

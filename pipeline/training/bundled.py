@@ -8,25 +8,25 @@ from typing import Annotated, NamedTuple
 import torch
 import typer
 
-from pipeline.cli.display import stage_bars
-from pipeline.fields.targets import LabelReader
-from pipeline.models.folder import Model, load_model, save_model
+from pipeline.core.progress import StageProgress, stage_bars
+from pipeline.labels.targets import LabelReader
+from pipeline.models.common.examples import Example
+from pipeline.models.common.inputs import Tile
+from pipeline.models.folder import Model
 from pipeline.models.manifest import Manifest, TrainingRecord
-from pipeline.models.tcpn.examples import Example
-from pipeline.models.tcpn.inputs import Tile
+from pipeline.storage.models import load_model, save_model
 from pipeline.storage.store import open_store
+from pipeline.synthetic.fields import FIELDS
 from pipeline.training.checkpoints import Checkpoints
 from pipeline.training.corpus import Labelled, data_hash
-from pipeline.training.drafting import draft_manifest
-from pipeline.training.finishing import finish
-from pipeline.training.lessons import Lessons
+from pipeline.training.examples import Lessons
+from pipeline.training.finalize import finish
+from pipeline.training.generated import generated_documents
+from pipeline.training.initial_manifest import draft_manifest
 from pipeline.training.loop import fit
 from pipeline.training.plan import FURTHER_RATE, RATE, Plan
 from pipeline.training.sources import LabelledSource
 from pipeline.training.start import initial_weights
-from pipeline.training.synthetic.corpus import generated_documents
-from pipeline.training.synthetic.fields import FIELDS
-from pipeline.training.trainer import Progress
 
 GENERATED_SAMPLE = 1500
 """This many generated documents give the vocabulary, and a tenth of them join the validation share."""
@@ -77,7 +77,7 @@ def main(
 
 
 def build(
-    real: Sequence[list[Labelled]], generated: int, steps: int, out: str, progress: Progress, base: Model | None
+    real: Sequence[list[Labelled]], generated: int, steps: int, out: str, progress: StageProgress, base: Model | None
 ) -> Model:
     """It has no known values and no date order: those belong to a user's own documents."""
     first_seed = base.manifest.trained_on.documents + GENERATED_SAMPLE if base else 0
@@ -115,7 +115,7 @@ def _read(data: Path, real: RealSet, text: str | None) -> list[Labelled]:
 
 
 def _examples(
-    manifest: Manifest, real: Sequence[list[Labelled]], generated: int, first_seed: int, progress: Progress
+    manifest: Manifest, real: Sequence[list[Labelled]], generated: int, first_seed: int, progress: StageProgress
 ) -> list[Example[Tile]]:
     lessons, as_printed = Lessons(manifest), LabelReader([], FIELDS)
     for done, (document, roles) in enumerate(generated_documents(generated, GENERATED_SAMPLE, first_seed), 1):

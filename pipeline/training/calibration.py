@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pipeline.extraction.confidence import Evidence
 from pipeline.models.manifest import Calibration, Manifest
-from pipeline.serving.confidence import Evidence
 
 PRIOR_SPREADS = Evidence(span=0.25, doubt=1.5, length=0.5, known=1.5)
 BIAS_SPREAD = 1.0

@@ -7,7 +7,7 @@ import torch
 from safetensors.torch import load, save
 from torch import Tensor
 
-from pipeline.storage.store import NotFoundError, Store
+from pipeline.files.base import NotFoundError, Store
 
 
 @dataclass(frozen=True)

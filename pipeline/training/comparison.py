@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from pipeline.fields.schema import DateOrder
+from pipeline.core.fields import DateOrder
+from pipeline.core.progress import StageProgress
 from pipeline.models.folder import Model
 from pipeline.training.corpus import Labelled
 from pipeline.training.gate import Verdict, judge, unseen, with_generated
-from pipeline.training.rehearsal import knows_generated_fields
-from pipeline.training.synthetic.corpus import generated_documents
-from pipeline.training.trainer import Progress
+from pipeline.training.generated import generated_documents
+from pipeline.training.replay import knows_generated_fields
 
 GENERATED = 60
 UNSEEN_SEED = 10**9
@@ -16,7 +16,7 @@ UNSEEN_SEED = 10**9
 
 
 def compare(
-    base: Model, model: Model, documents: Sequence[Labelled], date_order: DateOrder | None, progress: Progress
+    base: Model, model: Model, documents: Sequence[Labelled], date_order: DateOrder | None, progress: StageProgress
 ) -> Verdict:
     """On the held-out share of `documents`, and on generated ones, which show what it forgot about other layouts."""
     progress("Comparing", 0, 1)

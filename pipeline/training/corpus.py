@@ -4,8 +4,8 @@ import hashlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from pipeline.fields.labels import Label
-from pipeline.ocr.text import DocumentText
+from pipeline.core.text import DocumentText
+from pipeline.labels.label import Label
 
 VALIDATION_ONE_IN = 10
 

@@ -6,11 +6,11 @@ from dataclasses import replace
 
 from pydantic import BaseModel
 
-from pipeline.fields.label_rows import PAIRS
-from pipeline.fields.schema import DateOrder, Field
-from pipeline.fields.scoring import Report, Score, score
+from pipeline.core.fields import DateOrder, Field
+from pipeline.extraction.extractor import Extractor
+from pipeline.labels.rows import PAIRS
+from pipeline.labels.scoring import Report, Score, score
 from pipeline.models.folder import Model
-from pipeline.serving.extractor import Extractor
 from pipeline.training.corpus import VALIDATION_ONE_IN, Labelled
 
 FEWEST_DOCUMENTS = 5

@@ -16,8 +16,8 @@ from ray.train.collective import broadcast_from_rank_zero
 from ray.train.v2.api.data_parallel_trainer import DataParallelTrainer
 from ray.util.queue import Queue
 
-from pipeline.batch.local_ray import ray_session
-from pipeline.errors import TcpnError
+from pipeline.cluster.session import ray_session
+from pipeline.core.errors import TcpnError
 from pipeline.training.checkpoints import Checkpoints
 from pipeline.training.loop import Recipe, fit
 

@@ -7,18 +7,18 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import NamedTuple
 
-from pipeline.fields.alignment import TOLERANCE
-from pipeline.fields.label_names import PrintedName, cuts_a_word, printed_name, shortens
-from pipeline.fields.schema import DateOrder, Extraction, Field, FieldType, FieldValue
-from pipeline.fields.scoring import same_value
-from pipeline.fields.targets import LabelReader
-from pipeline.fields.values import find, readings
+from pipeline.core.fields import DateOrder, Extraction, Field, FieldType, FieldValue
+from pipeline.extraction.extractor import Extractor
+from pipeline.labels.alignment import TOLERANCE
+from pipeline.labels.names import PrintedName, cuts_a_word, printed_name, shortens
+from pipeline.labels.scoring import same_value
+from pipeline.labels.targets import LabelReader
 from pipeline.models.folder import Model
 from pipeline.models.manifest import ModelField
-from pipeline.serving.extractor import Extractor
 from pipeline.training.corpus import Labelled
-from pipeline.training.drafting import CATEGORY
-from pipeline.training.teaching import SURE
+from pipeline.training.initial_manifest import CATEGORY
+from pipeline.training.pseudo_labels import SURE
+from pipeline.values.parsing import find, readings
 
 HABIT = 0.2
 """The share of a column's labels from which a difference from the pages is the ledger's habit, and no slip."""

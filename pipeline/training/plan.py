@@ -6,15 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 from torch import Tensor
 
+from pipeline.models.common.examples import Example, LabelledPages
+from pipeline.models.common.inputs import Tile
+from pipeline.models.common.vocabulary import Vocabulary
 from pipeline.models.folder import DECODER, ENCODER, WEIGHTS, Model
 from pipeline.models.manifest import Manifest
 from pipeline.models.tcpn.augment import augment
-from pipeline.models.tcpn.examples import Example, LabelledPages
 from pipeline.models.tcpn.export import export
-from pipeline.models.tcpn.inputs import Tile
 from pipeline.models.tcpn.losses import batch_loss
 from pipeline.models.tcpn.network import Network
-from pipeline.models.tcpn.vocabulary import Vocabulary
 from pipeline.training.loop import Stepper
 from pipeline.training.optimiser import Optimiser
 from pipeline.training.start import initial_weights

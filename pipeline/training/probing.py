@@ -10,16 +10,16 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from pipeline.fields.schema import DateOrder
+from pipeline.core.fields import DateOrder
+from pipeline.models.common.examples import Example
+from pipeline.models.common.inputs import Tile
+from pipeline.models.common.vocabulary import UNKNOWN, Vocabulary
 from pipeline.models.folder import Model
 from pipeline.models.manifest import Manifest
-from pipeline.models.tcpn.examples import Example
-from pipeline.models.tcpn.inputs import Tile
 from pipeline.models.tcpn.network import Network
-from pipeline.models.tcpn.vocabulary import UNKNOWN, Vocabulary
 from pipeline.training.corpus import Labelled
-from pipeline.training.finishing import Trial
-from pipeline.training.lessons import NotFound
+from pipeline.training.examples import NotFound
+from pipeline.training.finalize import Trial
 from pipeline.training.loop import fit
 from pipeline.training.optimiser import adamw
 from pipeline.training.plan import Plan

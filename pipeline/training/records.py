@@ -6,14 +6,14 @@ from decimal import Decimal
 
 from pydantic import BaseModel, ValidationError
 
-from pipeline.errors import TcpnError
-from pipeline.fields.label_rows import PAIRS, PlainNumber
-from pipeline.fields.labels import Label, with_pairs
-from pipeline.fields.schema import Field
-from pipeline.fields.targets import LabelReader
-from pipeline.ocr.text import DocumentText
+from pipeline.core.errors import TcpnError
+from pipeline.core.fields import Field
+from pipeline.core.text import DocumentText
+from pipeline.core.versions import FORMAT_VERSION, check_version
+from pipeline.labels.label import Label, with_pairs
+from pipeline.labels.rows import PAIRS, PlainNumber
+from pipeline.labels.targets import LabelReader
 from pipeline.storage.texts import Texts
-from pipeline.storage.versions import FORMAT_VERSION, check_version
 from pipeline.training.corpus import Labelled
 
 

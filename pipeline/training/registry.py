@@ -5,12 +5,14 @@ from datetime import UTC, datetime
 
 from pydantic import BaseModel, ValidationError
 
-from pipeline.errors import TcpnError
-from pipeline.models.folder import MANIFEST, Model, load_model, save_model
+from pipeline.core.errors import TcpnError
+from pipeline.core.versions import FORMAT_VERSION, check_version
+from pipeline.files.base import NotFoundError
+from pipeline.models.folder import MANIFEST, Model
 from pipeline.models.pointer import POINTER, Pointer, version_folder
-from pipeline.storage.store import NotFoundError, open_store
+from pipeline.storage.models import load_model, save_model
+from pipeline.storage.store import open_store
 from pipeline.storage.texts import TextStore
-from pipeline.storage.versions import FORMAT_VERSION, check_version
 from pipeline.training.corpus import Labelled
 from pipeline.training.gate import Verdict
 from pipeline.training.records import LabelRecord, dump_records, labelled, parse_records

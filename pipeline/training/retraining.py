@@ -7,24 +7,26 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from pipeline.batch.local_ray import ray_session
-from pipeline.fields.field_settings import optional_fields
-from pipeline.fields.labels import read_labels
-from pipeline.fields.schema import DateOrder, Field, Mode
-from pipeline.fields.targets import LabelReader
-from pipeline.models.folder import Model, load_model
+from pipeline.cluster.session import ray_session
+from pipeline.core.fields import DateOrder, Field, Mode
+from pipeline.core.progress import StageProgress
+from pipeline.labels.field_settings import optional_fields
+from pipeline.labels.targets import LabelReader
+from pipeline.models.folder import Model
+from pipeline.storage.label_files import read_labels
+from pipeline.storage.models import load_model
 from pipeline.storage.store import open_store
 from pipeline.storage.texts import Texts
 from pipeline.training.comparison import compare
 from pipeline.training.corpus import VALIDATION_ONE_IN, Labelled
-from pipeline.training.drafting import draft_manifest
+from pipeline.training.examples import Lessons
 from pipeline.training.gate import FEWEST_DOCUMENTS, Verdict, unseen
-from pipeline.training.gathering import Gathering
+from pipeline.training.initial_manifest import draft_manifest
 from pipeline.training.label_checks import check_labels
-from pipeline.training.lessons import Lessons
+from pipeline.training.merge_labels import Gathering
 from pipeline.training.records import LabelRecord
 from pipeline.training.registry import Registry
-from pipeline.training.trainer import Progress, Settings, train_model
+from pipeline.training.trainer import Settings, train_model
 
 MIN_NEW = 10
 FOUND_AT_LEAST = 0.6
@@ -58,7 +60,7 @@ def retrain(
     steps: int | None = None,
     workers: int = 1,
     address: str | None = None,
-    progress: Progress = lambda stage, done, total: None,
+    progress: StageProgress = lambda stage, done, total: None,
 ) -> Retraining:
     """The arguments are those of `tcpn retrain`. An empty registry starts with the bundled model."""
     models = Registry(str(registry))

@@ -4,12 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from pipeline.batch.reading import read_texts
-from pipeline.batch.summary import Progress
-from pipeline.errors import TcpnError
-from pipeline.fields.labels import Label, read_labels
-from pipeline.fields.matching import match_labels
-from pipeline.fields.schema import DateOrder, Field
-from pipeline.ocr.text import DocumentText
+from pipeline.core.errors import TcpnError
+from pipeline.core.fields import DateOrder, Field
+from pipeline.core.progress import Progress
+from pipeline.core.text import DocumentText
+from pipeline.labels.label import Label
+from pipeline.labels.matching import match_labels
+from pipeline.storage.label_files import read_labels
 from pipeline.training.corpus import Labelled, join
 
 

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
+from pipeline.models.common.examples import Example
+from pipeline.models.common.inputs import Tile
 from pipeline.models.folder import WEIGHTS, Model
 from pipeline.models.manifest import Manifest
-from pipeline.models.tcpn.examples import Example
-from pipeline.models.tcpn.inputs import Tile
 from pipeline.models.tcpn.losses import as_tensors
 from pipeline.models.tcpn.network import Network
 

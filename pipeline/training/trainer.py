@@ -2,32 +2,33 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, Protocol
 
-from pipeline.errors import TcpnError
-from pipeline.fields.schema import DateOrder, Field
-from pipeline.fields.targets import LabelReader
+from pipeline.core.errors import TcpnError
+from pipeline.core.fields import DateOrder, Field
+from pipeline.core.progress import StageProgress
+from pipeline.files.base import Store
+from pipeline.labels.targets import LabelReader
+from pipeline.models.common.examples import Example, LabelledPages
 from pipeline.models.folder import Model
 from pipeline.models.manifest import Manifest, TrainingRecord
-from pipeline.models.tcpn.examples import Example, LabelledPages
-from pipeline.storage.store import Store
 from pipeline.training.base_fields import with_base_fields
 from pipeline.training.checkpoints import Checkpoints
 from pipeline.training.corpus import Labelled, data_hash
-from pipeline.training.drafting import draft_manifest, known_values
-from pipeline.training.finishing import finish
+from pipeline.training.examples import Lessons, NotFound
+from pipeline.training.finalize import finish
 from pipeline.training.gate import ENOUGH_DOCUMENTS
+from pipeline.training.initial_manifest import draft_manifest, known_values
 from pipeline.training.job import run_training
 from pipeline.training.label_checks import CheckedLabels, check_labels
-from pipeline.training.lessons import Lessons, NotFound
 from pipeline.training.loop import Recipe
 from pipeline.training.plan import Plan, TcpnMaker
 from pipeline.training.probing import has_learnt, probe
-from pipeline.training.rehearsal import (
+from pipeline.training.replay import (
     inherit,
     knows_generated_fields,
     lr_multiplier,
@@ -36,9 +37,6 @@ from pipeline.training.rehearsal import (
     with_replay,
 )
 from pipeline.training.structext.maker import StructextMaker
-
-Progress = Callable[[str, int, int], None]
-"""A stage's name, and how much of how much of it is done."""
 
 FOUND_AT_LEAST = 0.3
 """A column found on fewer of its pages, such as a ledger's account number, would teach the model to invent."""
@@ -51,7 +49,7 @@ class Maker(Protocol):
     """What differs from one architecture to another before training begins."""
 
     @property
-    def sees(self) -> bool:
+    def needs_images(self) -> bool:
         """Whether it needs pictures of the pages."""
 
     def complete(self, manifest: Manifest, links: bool) -> None:
@@ -105,7 +103,7 @@ class Trained:
 
 
 def train_model(
-    documents: Sequence[Labelled], fields: Sequence[Field], settings: Settings, scratch: Store, progress: Progress
+    documents: Sequence[Labelled], fields: Sequence[Field], settings: Settings, scratch: Store, progress: StageProgress
 ) -> Trained:
     """`scratch` holds the checkpoint until training ends."""
     kept = settings.kept
@@ -145,7 +143,7 @@ def train_model(
 
 
 def _make_examples(
-    checked: CheckedLabels, fields: Sequence[Field], settings: Settings, progress: Progress
+    checked: CheckedLabels, fields: Sequence[Field], settings: Settings, progress: StageProgress
 ) -> tuple[Manifest, list[Example[Any]], list[NotFound], list[str]]:
     """With the labels that were not found, and the fields that were therefore dropped."""
     kept = settings.kept
@@ -169,7 +167,7 @@ def _make_examples(
 
 @contextmanager
 def train_weights(
-    plan: Recipe, examples: Sequence[Any], scratch: Store, workers: int, progress: Progress
+    plan: Recipe, examples: Sequence[Any], scratch: Store, workers: int, progress: StageProgress
 ) -> Iterator[bytes]:
     """Runs the Ray Train job. Its checkpoint stays in `scratch` until the block has ended well."""
     checkpoints = Checkpoints(scratch, hashlib.sha256(plan.manifest.model_dump_json().encode()).hexdigest()[:16])
@@ -182,7 +180,7 @@ def prepare(
     documents: Sequence[Labelled],
     fields: Sequence[Field],
     settings: Settings,
-    progress: Progress,
+    progress: StageProgress,
     pseudo_labelled: Collection[str] = (),
 ) -> tuple[Manifest, Lessons]:
     """`pseudo_labelled` are the paths whose labels are the base's own answers, which show nothing about the user."""

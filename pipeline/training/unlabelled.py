@@ -5,22 +5,24 @@ from dataclasses import replace
 from functools import partial
 
 from pipeline.batch.reading import read_texts
-from pipeline.errors import TcpnError
-from pipeline.fields.labels import Label
-from pipeline.fields.schema import DateOrder
-from pipeline.models.folder import Model, load_model, save_model
+from pipeline.core.errors import TcpnError
+from pipeline.core.fields import DateOrder
+from pipeline.core.progress import StageProgress
+from pipeline.extraction.extractor import Extractor
+from pipeline.labels.label import Label
+from pipeline.models.folder import Model
 from pipeline.models.manifest import Architecture
 from pipeline.models.structext.presets import Preset
-from pipeline.serving.extractor import Extractor
 from pipeline.serving.proposers import require_trained
+from pipeline.storage.models import load_model, save_model
 from pipeline.training.api import BUNDLED, Training, open_out, settings_for
 from pipeline.training.corpus import Labelled, join
+from pipeline.training.pseudo_labels import teachers_label
 from pipeline.training.sources import LabelledSource
 from pipeline.training.structext.maker import StructextMaker
 from pipeline.training.structext.pretraining import pretrain_model
 from pipeline.training.structext.student import StudentMaker
-from pipeline.training.teaching import teachers_label
-from pipeline.training.trainer import Progress, Settings, train_model
+from pipeline.training.trainer import Settings, train_model
 
 
 def pretrain(
@@ -33,14 +35,14 @@ def pretrain(
     image_encoder: str | None = None,
     steps: int | None = None,
     workers: int = 1,
-    progress: Progress = lambda stage, done, total: None,
+    progress: StageProgress = lambda stage, done, total: None,
 ) -> tuple[Model, list[str]]:
     """Returns the model, and a sentence for each unreadable document. The arguments are those of `tcpn pretrain`."""
     store = open_out(out)
     maker = settings_for(Architecture.STRUCTEXT, BUNDLED, preset, text_encoder, image_encoder).making
     assert isinstance(maker, StructextMaker)
     reading = partial(progress, "Reading documents")
-    texts, unread = read_texts(str(source), None, text and str(text), reading, maker.sees)
+    texts, unread = read_texts(str(source), None, text and str(text), reading, maker.needs_images)
     model = pretrain_model(dict(texts.values()), maker, steps, workers, store, progress)
     save_model(model, str(out))
     return model, [f"{name}: {cause}" for name, cause in unread.items()]
@@ -61,13 +63,15 @@ def distill(
     int8: bool = False,
     steps: int | None = None,
     workers: int = 1,
-    progress: Progress = lambda stage, done, total: None,
+    progress: StageProgress = lambda stage, done, total: None,
 ) -> Training:
     """Trains a smaller model on every document under `source`. The arguments are those of `tcpn distill`."""
     store, model = open_out(out), load_model(str(teacher))
     require_trained(model)
     settings = _student(model, Architecture(student), start_from, int8)
-    origin = LabelledSource(str(source), str(labels), text and str(text), rename or {}, match_on, model.manifest.sees)
+    origin = LabelledSource(
+        str(source), str(labels), text and str(text), rename or {}, match_on, model.manifest.needs_images
+    )
     rows = origin.read_labels() if labels else []
     texts, unread = read_texts(
         origin.source, None, origin.text, partial(progress, "Reading documents"), origin.pictures
@@ -100,7 +104,7 @@ def _student(teacher: Model, architecture: Architecture, start_from: str, int8: 
 
 
 def _labelled_by(
-    teacher: Model, documents: Sequence[Labelled], date_order: DateOrder | None, progress: Progress
+    teacher: Model, documents: Sequence[Labelled], date_order: DateOrder | None, progress: StageProgress
 ) -> list[Labelled]:
     extractor, labelled = Extractor(teacher), []
     for done, each in enumerate(documents, 1):

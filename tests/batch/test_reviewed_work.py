@@ -8,15 +8,15 @@ import pytest
 
 import pipeline
 from pipeline.batch.reading import read_texts
-from pipeline.fields.labels import read_labels
-from pipeline.fields.schema import Field, FieldType
+from pipeline.core.fields import Field, FieldType
 from pipeline.storage.carrying import Carrier
 from pipeline.storage.current import open_current
 from pipeline.storage.decisions import read_decisions
+from pipeline.storage.label_files import read_labels
 from pipeline.storage.results import read_extractions
 from pipeline.storage.reviewing import Reviewer, Subject
 from pipeline.storage.store import open_store
-from pipeline.training.synthetic.fields import FIELDS
+from pipeline.synthetic.fields import FIELDS
 from tests.support.documents import pdf, type_receipt
 from tests.support.results import add_results, result, subject
 

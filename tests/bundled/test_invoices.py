@@ -10,9 +10,9 @@ import pytest
 from PIL import Image, ImageFilter
 
 import pipeline
-from pipeline.fields.labels import read_labels
-from pipeline.fields.scoring import score
-from pipeline.models.folder import load_model
+from pipeline.labels.scoring import score
+from pipeline.storage.label_files import read_labels
+from pipeline.storage.models import load_model
 from tests.support.documents import encoded, pdf
 
 EXAMPLES = Path(__file__).parents[2] / "examples"

@@ -7,12 +7,13 @@ import typer
 from typer.testing import CliRunner
 
 from pipeline.cli.evaluate import evaluate
-from pipeline.errors import TcpnError
-from pipeline.fields.schema import Extraction, Field, FieldType, FieldValue
-from pipeline.ocr.text import DocumentText, Line, Page
+from pipeline.core.errors import TcpnError
+from pipeline.core.fields import Extraction, Field, FieldType, FieldValue
+from pipeline.core.text import DocumentText, Line, Page
+from pipeline.ocr.stored import StoredText
 from pipeline.storage.results import DOCUMENTS, Result, encode_results
 from pipeline.storage.store import open_store
-from pipeline.storage.texts import GIVEN, StoredText, TextStore
+from pipeline.storage.texts import GIVEN, TextStore
 
 FIELDS = [Field("shop", FieldType.TEXT), Field("total", FieldType.AMOUNT)]
 HOSTILE = "[/bold]\x1b[2J:smile:"

@@ -5,12 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipeline.batch.sources import EmptySourceError
-from pipeline.batch.submit import run_here
-from pipeline.batch.submit_client import jobs_url
-from pipeline.batch.submit_request import Answer, Request
 from pipeline.batch.summary import Summary
-from pipeline.errors import TcpnError
+from pipeline.cluster.jobs import run_here
+from pipeline.cluster.jobs_client import jobs_url
+from pipeline.cluster.requests import Answer, Request
+from pipeline.core.errors import EmptySourceError, TcpnError
 from pipeline.storage.results import Failure
 from tests.support.cluster import add_receipts
 

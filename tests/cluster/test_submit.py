@@ -10,10 +10,10 @@ from itertools import count
 import psutil
 import pytest
 
-from pipeline.models.folder import load_model
 from pipeline.stack.ray_cluster import ray_cluster
 from pipeline.stack.service import HOST, Service, clean_environment, free_ports
 from pipeline.storage.lease import Lease
+from pipeline.storage.models import load_model
 from pipeline.storage.store import open_store
 from tests.support.cluster import add_receipts, documents, family, finish, hosts, ray_jobs, tables, tcpn, wait_for
 from tests.support.s3 import ENVIRONMENT, s3  # noqa: F401
@@ -23,16 +23,16 @@ pytestmark = pytest.mark.servers
 
 NAMED_TRY = """
 import os, sys
-from pipeline.batch.submit import submit
-from pipeline.batch.submit_request import Request
+from pipeline.cluster.jobs import submit
+from pipeline.cluster.requests import Request
 request = Request(source=sys.argv[1], out=sys.argv[2])
 print("done", submit(request, os.environ["RAY_API_SERVER_ADDRESS"], print, name="one-run").done)
 """
 
 RETRAINING = """
 import os, sys
-from pipeline.batch.submit import submit
-from pipeline.training.submit_request import RetrainRequest
+from pipeline.cluster.jobs import submit
+from pipeline.training.request import RetrainRequest
 request = RetrainRequest(dest=sys.argv[1], registry=sys.argv[2], labels=[sys.argv[3]], steps=sys.argv[4])
 print(submit(request, os.environ["RAY_API_SERVER_ADDRESS"], print).outcome, "torch" in sys.modules)
 """

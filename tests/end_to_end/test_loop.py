@@ -6,8 +6,8 @@ from decimal import Decimal
 import pytest
 
 import pipeline
-from pipeline.models.folder import load_model
 from pipeline.serving.triton.client import require_served
+from pipeline.storage.models import load_model
 from pipeline.training.registry import Registry
 from tests.support.browser import browser, review  # noqa: F401
 from tests.support.cluster import tables, tcpn, wait_for

@@ -7,8 +7,8 @@ import pytest
 from safetensors.numpy import load
 
 import pipeline
-from pipeline.models.folder import load_model
 from pipeline.stack.service import Service, clean_environment
+from pipeline.storage.models import load_model
 from pipeline.storage.store import open_store
 from tests.support.cluster import family, finish, living, wait_for
 from tests.support.s3 import ENVIRONMENT, s3  # noqa: F401

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pipeline
 from pipeline.batch import job
-from pipeline.storage.store import StoreError
+from pipeline.files.base import StoreError
 from tests.faults.scene import Scene
 
 

@@ -114,7 +114,7 @@ def test_nothing_of_a_private_ray_outlives_a_killed_driver(tmp_path):
         run = scene.start(own_ray=True)
         wait_for(lambda: len(scene.reads()) == 3 or run.poll() is not None)
         processes = psutil.Process(run.pid).children(recursive=True)
-        [folder] = [process.cmdline()[-1] for process in processes if "pipeline.batch.janitor" in process.cmdline()]
+        [folder] = [process.cmdline()[-1] for process in processes if "pipeline.cluster.janitor" in process.cmdline()]
         assert list(Path(folder).glob("r/session_*"))
         run.kill()
         wait_for(lambda: not any(map(is_running, processes)) and not Path(folder).exists(), seconds=20)

@@ -8,14 +8,14 @@ import pytest
 from flows.deployment import make_schedule, serve_deployments
 from flows.extraction import run_name
 from flows.report import retraining_markdown, summary_markdown
-from pipeline.batch.submit_request import Request
 from pipeline.batch.summary import Summary
 from pipeline.cli.schedule import schedule
-from pipeline.errors import TcpnError
+from pipeline.cluster.requests import Request
+from pipeline.core.errors import TcpnError
 from pipeline.models.folder import BUNDLED
 from pipeline.storage.results import Failure
 from pipeline.training.gate import FieldChange, Verdict
-from pipeline.training.submit_request import RetrainSummary
+from pipeline.training.request import RetrainSummary
 
 
 def test_telemetry_is_off_before_prefect_is_imported():

@@ -11,7 +11,7 @@ import httpx
 import psutil
 import pytest
 
-from pipeline.errors import TcpnError
+from pipeline.core.errors import TcpnError
 from pipeline.serving.triton import access
 from pipeline.stack.service import HOST, clean_environment
 from pipeline.stack.stack import BUCKET, RESULTS, _own_folder

@@ -3,8 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from pipeline.errors import TcpnError
-from pipeline.models.folder import BUNDLED, ENCODER, MANIFEST, Model, load_model, save_model
+from pipeline.core.errors import TcpnError
+from pipeline.models.folder import BUNDLED, ENCODER, MANIFEST, Model
+from pipeline.storage.models import load_model, save_model
 
 
 @pytest.fixture

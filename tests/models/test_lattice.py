@@ -2,12 +2,12 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipeline.models.tcpn.inputs import encode, pad
-from pipeline.models.tcpn.lattice import build_lattices
-from pipeline.models.tcpn.sizes import bucket_for
-from pipeline.models.tcpn.spans import Kind
-from pipeline.models.tcpn.vocabulary import Vocabulary
-from pipeline.ocr.text import DocumentText, Line, Page
+from pipeline.core.text import DocumentText, Line, Page
+from pipeline.models.common.inputs import encode, pad
+from pipeline.models.common.lattice import build_lattices
+from pipeline.models.common.sizes import bucket_for
+from pipeline.models.common.spans import Kind
+from pipeline.models.common.vocabulary import Vocabulary
 from tests.support.texts import document
 
 coordinates = st.floats(0, 3000)

@@ -10,10 +10,11 @@ from reportlab.lib.utils import ImageReader
 
 from pipeline.batch.reading import read_texts
 from pipeline.batch.text_step import TextStep
+from pipeline.core.text import DocumentText
 from pipeline.ocr.settings import DEFAULT_OCR, READER_VERSIONS, Ocr
-from pipeline.ocr.text import DocumentText
+from pipeline.ocr.stored import StoredText
 from pipeline.storage.store import open_store
-from pipeline.storage.texts import StoredText, TextStore
+from pipeline.storage.texts import TextStore
 from tests.support.documents import cells, paste_receipt, pdf, receipt_pdf, scanned, texts, type_price
 from tests.support.texts import document
 

@@ -10,18 +10,18 @@ from hypothesis import strategies as st
 from PIL import Image, ImageDraw, ImageFont
 
 import pipeline
-from pipeline.errors import TcpnError
-from pipeline.models.candidates import Candidate, Proposals
-from pipeline.models.folder import load_model
+from pipeline.core.errors import TcpnError
+from pipeline.core.text import DocumentText, Page
+from pipeline.extraction.value_lines import value_lines
+from pipeline.models.common.candidates import Candidate, Proposals
 from pipeline.ocr import networks, ribbon
 from pipeline.ocr.detector_head import flatten_head
 from pipeline.ocr.reader import Reader
 from pipeline.ocr.recogniser import NAME, Reading
-from pipeline.ocr.second_look import doubtful_stretches, fuse, mend
+from pipeline.ocr.reread_words import doubtful_stretches, fuse, mend
 from pipeline.ocr.settings import READER_VERSIONS, Ocr, OcrSettings
 from pipeline.ocr.slim import SlimRecogniser, decode
-from pipeline.ocr.text import DocumentText, Page
-from pipeline.serving.value_lines import value_lines
+from pipeline.storage.models import load_model
 from pipeline.storage.store import open_store
 from pipeline.storage.texts import TextStore
 from tests.support.documents import RECEIPT, cells, encoded, receipt_image, texts

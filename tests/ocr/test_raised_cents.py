@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageFont
 
+from pipeline.core.text import Line, Page
 from pipeline.documents.images import image_pages
 from pipeline.ocr.raised_cents import mark_raised_cents
-from pipeline.ocr.text import Line, Page
 from tests.support.documents import pdf, scanned, texts, type_price
 
 PRICES = {("$356", "99"): "$356.99", ("8", "00"): "8.00", ("1,204", "50"): "1,204.50", ("1.204", "75"): "1.204,75"}
@@ -90,5 +90,5 @@ def test_a_whole_number_in_a_column_of_raised_cents_is_doubted(reader):
 def test_a_closer_look_keeps_the_mark(reader):
     data = scanned(price_list(PRICES))
     text = reader.read(data)
-    (page,) = reader.look_closer(data, text, {0: list(range(len(text.pages[0].lines)))}).pages
+    (page,) = reader.reread_lines(data, text, {0: list(range(len(text.pages[0].lines)))}).pages
     assert prices_of(page) == list(PRICES.values())

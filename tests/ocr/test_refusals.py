@@ -4,8 +4,8 @@ import zlib
 import pytest
 from PIL import Image
 
+from pipeline.core.errors import DocumentError
 from pipeline.documents.limits import MAX_BYTES, MAX_PAGES
-from pipeline.errors import DocumentError
 from tests.support.documents import encoded, pdf, receipt_image, receipt_pdf, type_receipt
 
 

@@ -7,12 +7,12 @@ from decimal import Decimal as D
 import pytest
 
 from pipeline import TcpnError, query
-from pipeline.fields.labels import read_labels
-from pipeline.fields.schema import Field, FieldType
+from pipeline.core.fields import Field, FieldType
 from pipeline.storage.decisions import Cell, Decision, append_decision, read_decisions
+from pipeline.storage.label_files import read_labels
 from pipeline.storage.reviewing import Reviewer
 from pipeline.storage.store import open_store
-from pipeline.training.synthetic.fields import FIELDS
+from pipeline.synthetic.fields import FIELDS
 from tests.support.results import add_failure, add_results, result, subject
 
 LONG = D("12345678901234567890123456.123456")

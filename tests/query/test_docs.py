@@ -14,7 +14,7 @@ from pipeline import query
 from pipeline.storage.current import VIEW_SQL
 from pipeline.storage.reviewing import Reviewer
 from pipeline.storage.store import open_store
-from pipeline.training.synthetic.fields import FIELDS
+from pipeline.synthetic.fields import FIELDS
 from tests.support.results import add_results, result, subject
 
 SPEND = {("Acme", "2025-01", "EUR", 30), ("Acme", "2025-02", "EUR", D("-2.5")), ("ACME", "2025-02", "USD", 7)}

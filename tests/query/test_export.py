@@ -9,12 +9,12 @@ import pyarrow.parquet as pq
 import pytest
 
 from pipeline import TcpnError, export, query
-from pipeline.fields.labels import read_labels
-from pipeline.fields.schema import Field, FieldType
+from pipeline.core.fields import Field, FieldType
 from pipeline.storage import export_files
+from pipeline.storage.label_files import read_labels
 from pipeline.storage.reviewing import Reviewer
 from pipeline.storage.store import open_store, read_bytes
-from pipeline.training.synthetic.fields import FIELDS
+from pipeline.synthetic.fields import FIELDS
 from tests.support.results import add_failure, add_results, result, subject
 from tests.support.s3 import s3  # noqa: F401
 

@@ -12,13 +12,13 @@ from typer.testing import CliRunner
 
 from pipeline import TcpnError, export, query
 from pipeline.cli.main import app
-from pipeline.fields.labels import read_labels
-from pipeline.fields.schema import Field, FieldType
-from pipeline.models.folder import load_model
+from pipeline.core.fields import Field, FieldType
 from pipeline.review.app import create_app
 from pipeline.review.rows import Rows
+from pipeline.storage.label_files import read_labels
 from pipeline.storage.lease import Lease
-from pipeline.storage.ledger import Ledger
+from pipeline.storage.models import load_model
+from pipeline.storage.result_writer import ResultWriter
 from pipeline.storage.results import read_extractions
 from pipeline.storage.store import open_store
 from tests.support.results import add_results, result
@@ -33,7 +33,7 @@ LINKING, TAGGING = ([], [FORM, BLANK]), (FIELDS, [BILL])
 def run(dest, fields, results):
     store = open_store(dest)
     with Lease(store) as lease:
-        ledger = Ledger(store, lease, fields)
+        ledger = ResultWriter(store, lease, fields)
         written = ledger.commit_results(results)
         ledger.save_index()
     return written

@@ -15,7 +15,7 @@ from pipeline.review.rows import Rows
 from pipeline.storage.current import VIEW_SQL
 from pipeline.storage.reviewing import Reviewer
 from pipeline.storage.store import open_store
-from pipeline.training.synthetic.fields import FIELDS
+from pipeline.synthetic.fields import FIELDS
 from tests.support.results import add_failure, add_results, result, subject
 
 ACME = {"vendor_name": "Acme", "invoice_number": "7", "date": date(2025, 1, 2), "total": D(10)}

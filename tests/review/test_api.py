@@ -10,12 +10,12 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from pipeline.fields.schema import Extraction, Field, FieldType, FieldValue
-from pipeline.models.folder import load_model
+from pipeline.core.fields import Extraction, Field, FieldType, FieldValue
+from pipeline.extraction.extractor import Extractor
 from pipeline.review.app import create_app
 from pipeline.review.rows import Rows
-from pipeline.serving.extractor import Extractor
 from pipeline.storage.decisions import read_decisions, standing
+from pipeline.storage.models import load_model
 from pipeline.storage.reviewing import Reviewer
 from pipeline.storage.store import open_store
 from tests.support.inbox import GARAGE, add_document, current, fill_inbox

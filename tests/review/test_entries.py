@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipeline.fields.schema import DateOrder, Field, FieldType
-from pipeline.fields.values import Conventions
+from pipeline.core.fields import DateOrder, Field, FieldType
 from pipeline.review.entries import from_page, meanings, to_page
+from pipeline.values.parsing import Conventions
 
 TOTAL, DATE = Field("total", FieldType.AMOUNT), Field("date", FieldType.DATE)
 GERMAN = Conventions(",", DateOrder.DMY)

@@ -4,8 +4,9 @@ import threading
 
 import pytest
 
+from pipeline.files.base import StoreError
 from pipeline.storage.lease import KEY, Lease, LeaseLostError
-from pipeline.storage.store import StoreError, open_store
+from pipeline.storage.store import open_store
 
 
 def test_a_second_run_waits_for_as_long_as_the_first_lives(tmp_path):

@@ -5,11 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipeline.errors import TcpnError
+from pipeline.core.errors import TcpnError
+from pipeline.core.text import DocumentText, Line, Page
 from pipeline.ocr.settings import DEFAULT_OCR
-from pipeline.ocr.text import DocumentText, Line, Page
+from pipeline.ocr.stored import StoredText
 from pipeline.storage.store import open_store
-from pipeline.storage.texts import StoredText, TextStore, open_texts
+from pipeline.storage.texts import TextStore, open_texts
 
 SHA = "ab" * 32
 

@@ -7,8 +7,8 @@ from typer.testing import CliRunner
 
 import pipeline
 from pipeline.cli.main import app
-from pipeline.errors import TcpnError
-from pipeline.models.folder import load_model, save_model
+from pipeline.core.errors import TcpnError
+from pipeline.storage.models import load_model, save_model
 from pipeline.storage.store import open_store
 from pipeline.storage.texts import TextStore
 from pipeline.training.api import train

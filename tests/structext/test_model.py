@@ -5,25 +5,26 @@ import pytest
 import torch
 from torch.nn import functional
 
-from pipeline.errors import TcpnError
-from pipeline.fields.labels import Label
-from pipeline.models.folder import WEIGHTS, Model, load_model, save_model
+from pipeline.core.errors import TcpnError
+from pipeline.core.text import DocumentText
+from pipeline.extraction.extractor import Extractor
+from pipeline.labels.label import Label
+from pipeline.models.common.lattice import build_lattices
+from pipeline.models.folder import WEIGHTS, Model
 from pipeline.models.structext.batching import inputs_of, run
 from pipeline.models.structext.network import Network
 from pipeline.models.structext.pictures import pixels
 from pipeline.models.structext.pretrained import load_encoders
 from pipeline.models.structext.vision import Vision, fold, pool
 from pipeline.models.structext.windows import pad
-from pipeline.models.tcpn.lattice import build_lattices
-from pipeline.ocr.text import DocumentText
 from pipeline.serving.embedded import EmbeddedBackend, open_session
-from pipeline.serving.extractor import Extractor
-from pipeline.training.finishing import Trial
+from pipeline.storage.models import load_model, save_model
+from pipeline.training.finalize import Trial
 from pipeline.training.loop import fit
+from pipeline.training.pseudo_labels import teachers_label
 from pipeline.training.structext.maker import StructextMaker
 from pipeline.training.structext.pretraining import pretraining_plan
 from pipeline.training.structext.student import StudentMaker
-from pipeline.training.teaching import teachers_label
 from tests.support.encoders import resnet
 from tests.support.linking import form, trained
 from tests.support.shop import labelled

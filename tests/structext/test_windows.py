@@ -3,12 +3,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from pipeline.models.common.lattice import build_lattices
+from pipeline.models.common.spans import PIECE
 from pipeline.models.structext.linking import neighbours
 from pipeline.models.structext.pretrained import load_encoders
 from pipeline.models.structext.tokens import Tokens
 from pipeline.models.structext.windows import POSITIONS, TEXT, bucket_for, cover
-from pipeline.models.tcpn.lattice import build_lattices
-from pipeline.models.tcpn.spans import PIECE
 from tests.support.texts import document
 
 ROWS = st.lists(st.text("ab 1.,:é发   ", min_size=1, max_size=230), min_size=1, max_size=12)

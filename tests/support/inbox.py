@@ -6,12 +6,13 @@ from datetime import date
 from decimal import Decimal
 from functools import partial
 
-from pipeline.fields.schema import FieldValue
+from pipeline.core.fields import FieldValue
 from pipeline.ocr.reader import Reader
 from pipeline.ocr.settings import DEFAULT_OCR
+from pipeline.ocr.stored import StoredText
 from pipeline.storage.current import query
 from pipeline.storage.store import open_store
-from pipeline.storage.texts import StoredText, TextStore
+from pipeline.storage.texts import TextStore
 from tests.support.documents import pdf, type_receipt
 from tests.support.results import add_results, result
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from pipeline.ocr.pictures import with_pictures
-from pipeline.training.finishing import finish
+from pipeline.training.finalize import finish
 from pipeline.training.loop import fit
 from pipeline.training.trainer import Settings, prepare
 from tests.support.shop import FIELDS, labelled, slip

@@ -3,11 +3,11 @@
 import hashlib
 from datetime import UTC, datetime, timedelta
 
-from pipeline.fields.schema import Extraction, FieldValue, Pair
+from pipeline.core.fields import Extraction, FieldValue, Pair
 from pipeline.storage.results import DOCUMENTS, FAILURES, Failure, Result, encode_failures, encode_results, table_files
 from pipeline.storage.reviewing import Subject
 from pipeline.storage.store import open_store
-from pipeline.training.synthetic.fields import FIELDS
+from pipeline.synthetic.fields import FIELDS
 
 START = datetime(2025, 3, 1, 12, tzinfo=UTC)
 

@@ -3,8 +3,8 @@
 import hashlib
 import random
 
-from pipeline.fields.labels import Label
-from pipeline.fields.schema import Field, FieldType
+from pipeline.core.fields import Field, FieldType
+from pipeline.labels.label import Label
 from pipeline.training.corpus import Labelled
 from tests.support.texts import document
 

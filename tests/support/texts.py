@@ -2,7 +2,7 @@
 
 import re
 
-from pipeline.ocr.text import DocumentText, Line, Page
+from pipeline.core.text import DocumentText, Line, Page
 
 
 def page(layout):

@@ -6,9 +6,9 @@ import signal
 import subprocess
 from pathlib import Path
 
-from pipeline.fields.schema import Mode
+from pipeline.core.fields import Mode
+from pipeline.models.common.sizes import BUCKETS
 from pipeline.models.folder import Model
-from pipeline.models.tcpn.sizes import BUCKETS
 from pipeline.serving.triton.local import server_command
 from pipeline.stack.service import free_ports
 

@@ -8,9 +8,9 @@ from itertools import combinations
 
 import pytest
 
-from pipeline.training.synthetic.fields import FIELDS
-from pipeline.training.synthetic.generate import generate
-from pipeline.training.synthetic.wording import language_wordings
+from pipeline.synthetic.fields import FIELDS
+from pipeline.synthetic.generate import generate
+from pipeline.synthetic.wording import language_wordings
 
 # 2358 has a currency symbol of three letters, and 3395 has small print level with a large title.
 SEEDS = [*range(500), 2358, 3395]

@@ -4,9 +4,9 @@ import pypdfium2
 import pytest
 from PIL import Image
 
-from pipeline.training.synthetic.examples import write_examples
-from pipeline.training.synthetic.generate import generate
-from pipeline.training.synthetic.render import to_pdf
+from pipeline.synthetic.examples import write_examples
+from pipeline.synthetic.generate import generate
+from pipeline.synthetic.render import to_pdf
 
 
 @pytest.mark.parametrize("seed", [0, 1, 3, 11, 24])

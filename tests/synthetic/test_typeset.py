@@ -1,7 +1,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pipeline.training.synthetic.typeset import Font, mark, paragraph
+from pipeline.synthetic.typeset import Font, mark, paragraph
 
 words = st.lists(st.text("abWi1.é", min_size=1, max_size=14), min_size=1, max_size=12).map(" ".join)
 

@@ -2,10 +2,11 @@ from dataclasses import replace
 
 import pytest
 
-from pipeline.fields.labels import Label
-from pipeline.models.folder import Model, load_model
+from pipeline.labels.label import Label
+from pipeline.models.folder import Model
+from pipeline.storage.models import load_model
 from pipeline.training.gate import FieldChange, Verdict, judge, objections, sign_test, unseen, with_generated
-from pipeline.training.synthetic.corpus import generated_documents
+from pipeline.training.generated import generated_documents
 from tests.support.shop import labelled
 
 PLUNGED = "it scores 40 points lower, though on too few documents to be certain"

@@ -10,11 +10,12 @@ from safetensors.torch import load
 from typer.testing import CliRunner
 
 from pipeline.cli.main import app
-from pipeline.fields.field_settings import resolve_fields
-from pipeline.fields.labels import Label
-from pipeline.fields.schema import Field, FieldType
-from pipeline.models.folder import WEIGHTS, load_model
-from pipeline.serving.extractor import Extractor
+from pipeline.core.fields import Field, FieldType
+from pipeline.extraction.extractor import Extractor
+from pipeline.labels.field_settings import resolve_fields
+from pipeline.labels.label import Label
+from pipeline.models.folder import WEIGHTS
+from pipeline.storage.models import load_model
 from pipeline.training.base_fields import is_another_kind, with_base_fields
 from pipeline.training.corpus import Labelled
 from pipeline.training.label_checks import check_labels

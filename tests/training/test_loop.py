@@ -2,17 +2,17 @@ import pytest
 import torch
 from safetensors.torch import load
 
-from pipeline.fields.schema import DateOrder, Mode
-from pipeline.fields.targets import LabelReader
-from pipeline.models.tcpn.lattice import build_lattices
-from pipeline.serving.confidence import Evidence, confidence
+from pipeline.core.fields import DateOrder, Mode
+from pipeline.extraction.confidence import Evidence, confidence
+from pipeline.labels.targets import LabelReader
+from pipeline.models.common.lattice import build_lattices
 from pipeline.storage.store import open_store
 from pipeline.training import loop
 from pipeline.training.calibration import Outcome, calibrate
 from pipeline.training.checkpoints import Checkpoints
-from pipeline.training.drafting import draft_manifest
-from pipeline.training.finishing import Trial, finish
-from pipeline.training.lessons import Lessons, erase
+from pipeline.training.examples import Lessons, erase
+from pipeline.training.finalize import Trial, finish
+from pipeline.training.initial_manifest import draft_manifest
 from pipeline.training.plan import Plan
 from pipeline.training.start import initial_weights
 from tests.support.shop import FIELDS, labelled

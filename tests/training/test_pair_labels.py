@@ -4,12 +4,12 @@ from types import SimpleNamespace
 
 import pytest
 
-from pipeline.fields.labels import Label
-from pipeline.fields.schema import Field, FieldType
-from pipeline.ocr.text import DocumentText
+from pipeline.core.fields import Field, FieldType
+from pipeline.core.text import DocumentText
+from pipeline.labels.label import Label
 from pipeline.training import gate
 from pipeline.training.corpus import Labelled
-from pipeline.training.gathering import Gathering
+from pipeline.training.merge_labels import Gathering
 from pipeline.training.records import dump_records, parse_records
 from tests.support.results import add_results, result
 

@@ -4,8 +4,9 @@ import pytest
 from typer.testing import CliRunner
 
 from pipeline.cli.main import app
-from pipeline.errors import TcpnError
-from pipeline.models.folder import Model, load_model
+from pipeline.core.errors import TcpnError
+from pipeline.models.folder import Model
+from pipeline.storage.models import load_model
 from pipeline.training.gate import FieldChange, Verdict
 from pipeline.training.registry import Registry
 from tests.support.s3 import s3  # noqa: F401

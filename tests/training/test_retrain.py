@@ -8,11 +8,11 @@ from decimal import Decimal
 import pytest
 
 import pipeline
-from pipeline.fields.labels import read_labels
-from pipeline.models.folder import load_model
+from pipeline.storage.label_files import read_labels
+from pipeline.storage.models import load_model
 from pipeline.storage.reviewing import Reviewer, Subject
 from pipeline.storage.store import open_store
-from pipeline.training.gathering import Gathering
+from pipeline.training.merge_labels import Gathering
 from pipeline.training.registry import Registry
 from pipeline.training.retraining import retrain
 from tests.support.documents import receipt_pdf

@@ -9,8 +9,8 @@ from typer.testing import CliRunner
 
 import pipeline
 from pipeline.cli.main import app
-from pipeline.errors import TcpnError
-from pipeline.models.folder import load_model
+from pipeline.core.errors import TcpnError
+from pipeline.storage.models import load_model
 from pipeline.training.api import train
 from tests.support.documents import receipt_pdf
 from tests.support.shop import slip

@@ -1,6 +1,6 @@
 import pytest
 
-from pipeline.models.folder import load_model
+from pipeline.storage.models import load_model
 from tests.support.triton import in_copy_mode
 
 

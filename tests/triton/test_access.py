@@ -7,7 +7,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from pipeline.errors import TcpnError
+from pipeline.core.errors import TcpnError
 from pipeline.serving.triton import access, server
 from pipeline.serving.triton.repository import build_repository
 from pipeline.stack.certificate import keep_certificate

@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
-from pipeline.models.tcpn.sizes import BUCKETS, bucket_for
+from pipeline.extraction.extractor import Extractor
+from pipeline.models.common.sizes import BUCKETS, bucket_for
 from pipeline.serving.embedded import EmbeddedBackend
-from pipeline.serving.extractor import Extractor
 from pipeline.serving.triton.comparison import compare_buckets, differing_values
-from pipeline.training.synthetic.generate import generate
+from pipeline.synthetic.generate import generate
 
 
 class Faulty(EmbeddedBackend):

@@ -1,7 +1,8 @@
 import pytest
 
-from pipeline.errors import TcpnError
+from pipeline.core.errors import TcpnError
 from pipeline.serving.triton import following
+from pipeline.storage.models import model_store
 from pipeline.training.registry import Registry
 
 
@@ -10,7 +11,7 @@ def follow(location, monkeypatch, *events):
     built, warnings, coming = [], [], iter(events)
     monkeypatch.setattr(following, "sleep", lambda seconds: next(coming)())
     with pytest.raises(StopIteration):
-        following.follow(location, lambda model: built.append(model.version), warnings.append)
+        following.follow(model_store(location), lambda model: built.append(model.version), warnings.append)
     return built, warnings
 
 
@@ -38,4 +39,4 @@ def test_each_version_is_built_once_and_a_damaged_pointer_is_outlasted(models, t
 
 def test_a_location_without_a_model_is_refused(tmp_path):
     with pytest.raises(TcpnError, match="not a model or a registry"):
-        following.follow(str(tmp_path), print, print)
+        following.follow(model_store(str(tmp_path)), print, print)

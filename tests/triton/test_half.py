@@ -2,12 +2,12 @@ import onnx
 import pytest
 from onnx import TensorProto
 
+from pipeline.extraction.extractor import Extractor
 from pipeline.models.folder import ENCODER, Model
 from pipeline.serving.embedded import EmbeddedBackend
-from pipeline.serving.extractor import Extractor
 from pipeline.serving.triton.comparison import compare_buckets, differing_values
 from pipeline.serving.triton.half import to_half
-from pipeline.training.synthetic.generate import generate
+from pipeline.synthetic.generate import generate
 from tests.support.linking import form
 
 

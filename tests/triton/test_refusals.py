@@ -4,8 +4,8 @@ import sys
 import pytest
 
 import pipeline
-from pipeline.batch.submit_request import Request
-from pipeline.errors import TcpnError
+from pipeline.cluster.requests import Request
+from pipeline.core.errors import TcpnError
 from pipeline.serving.triton import access, server
 from pipeline.stack.service import free_ports
 from tests.support.documents import receipt_pdf

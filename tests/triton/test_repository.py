@@ -7,9 +7,9 @@ from google.protobuf import text_format
 from tritonclient.grpc.model_config_pb2 import DataType, ModelConfig
 from tritonclient.utils import np_to_triton_dtype
 
-from pipeline.errors import TcpnError
-from pipeline.models.tcpn.inputs import pad
-from pipeline.models.tcpn.sizes import BUCKETS
+from pipeline.core.errors import TcpnError
+from pipeline.models.common.inputs import pad
+from pipeline.models.common.sizes import BUCKETS
 from pipeline.serving.embedded import open_session
 from pipeline.serving.triton import served_name
 from pipeline.serving.triton.comparison import probe_tiles

@@ -13,20 +13,21 @@ import pytest
 from tritonclient.grpc import InferenceServerClient, InferenceServerException
 
 import pipeline
-from pipeline.errors import TcpnError
-from pipeline.models.folder import ENCODER, Model, save_model
-from pipeline.models.tcpn.sizes import BUCKETS
-from pipeline.ocr.text import DocumentText
+from pipeline.core.errors import TcpnError
+from pipeline.core.text import DocumentText
+from pipeline.extraction.extractor import Extractor
+from pipeline.models.common.sizes import BUCKETS
+from pipeline.models.folder import ENCODER, Model
 from pipeline.serving.embedded import EmbeddedBackend
-from pipeline.serving.extractor import Extractor
 from pipeline.serving.triton import served_name, server
 from pipeline.serving.triton.client import IN_FLIGHT, TritonBackend, require_served
 from pipeline.serving.triton.comparison import differing_values, probe_tiles
 from pipeline.serving.triton.repository import build_repository
 from pipeline.stack.service import Service, clean_environment, python
+from pipeline.storage.models import save_model
 from pipeline.storage.store import open_store
+from pipeline.synthetic.generate import generate
 from pipeline.training.registry import Registry
-from pipeline.training.synthetic.generate import generate
 from tests.support.documents import receipt_pdf
 from tests.support.s3 import s3  # noqa: F401
 from tests.support.shop import slip

@@ -5,16 +5,16 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.models.candidates import Candidate, Link
+from pipeline.models.common.candidates import Candidate, Link
+from pipeline.models.common.decoding import candidate
+from pipeline.models.common.inputs import Tensors
+from pipeline.models.common.lattice import Lattice
+from pipeline.models.common.sizes import TOP_SPANS
+from pipeline.models.common.spans import KINDS_OF_TYPE
 from pipeline.models.manifest import Manifest
 from pipeline.models.structext.linking import KEY, OTHER, VALUE, Entity, entity_boxes, neighbours
 from pipeline.models.structext.scores import TAG_WEIGHT, Columns
 from pipeline.models.structext.windows import Cover
-from pipeline.models.tcpn.decoding import candidate
-from pipeline.models.tcpn.inputs import Tensors
-from pipeline.models.tcpn.lattice import Lattice
-from pipeline.models.tcpn.sizes import TOP_SPANS
-from pipeline.models.tcpn.spans import KINDS_OF_TYPE
 
 Linker = Callable[[Tensors], NDArray[np.float32]]
 _NO_PART = " :：.…_"

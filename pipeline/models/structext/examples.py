@@ -7,11 +7,11 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from pipeline.core.text import DocumentText
 from pipeline.models.structext.linking import Entity
 from pipeline.models.structext.pictures import pixels
 from pipeline.models.structext.vision import Vision, pool
 from pipeline.models.structext.windows import Cover
-from pipeline.ocr.text import DocumentText
 
 
 @dataclass(slots=True)

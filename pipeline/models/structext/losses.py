@@ -7,13 +7,13 @@ from torch import Tensor
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
+from pipeline.models.common.examples import Example
 from pipeline.models.manifest import Manifest
 from pipeline.models.structext.examples import Sheet
 from pipeline.models.structext.linking import entity_boxes, neighbours
 from pipeline.models.structext.network import Network, Output
 from pipeline.models.structext.scores import TAG_WEIGHT, Columns
 from pipeline.models.tcpn.encoder import barred_kinds, span_scores
-from pipeline.models.tcpn.examples import Example
 from pipeline.models.tcpn.losses import value_loss
 
 TEMPERATURE = 3.0

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from itertools import product
 
-from pipeline.fields.alignment import Place
-from pipeline.fields.schema import FieldType
-from pipeline.models.tcpn.examples import LabelledPages
-from pipeline.ocr.text import Box
+from pipeline.core.fields import FieldType
+from pipeline.core.text import Box
+from pipeline.labels.alignment import Place
+from pipeline.models.common.examples import LabelledPages
 
 _MOST_PLACES = 40
 

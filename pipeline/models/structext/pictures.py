@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from pipeline.ocr.text import Page
+from pipeline.core.text import Page
 
 
 def pixels(page: Page, side: int) -> NDArray[np.float32]:

@@ -8,7 +8,7 @@ import torch
 from safetensors.torch import load_file
 from torch import Tensor
 
-from pipeline.errors import TcpnError
+from pipeline.core.errors import TcpnError
 from pipeline.models.manifest import Shape
 from pipeline.models.structext.presets import Encoders
 from pipeline.models.structext.vision import VISION, fold

@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from pipeline.errors import TcpnError
+from pipeline.core.errors import TcpnError
 
 _LONGEST_PIECE = 8
 """Tokens. A longer run of letters or digits keeps its first ones, and is still labelled as a whole."""

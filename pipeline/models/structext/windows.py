@@ -8,12 +8,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from pipeline.core.text import Box, DocumentText
+from pipeline.models.common.features import FEATURES, token_features
+from pipeline.models.common.inputs import Tensors
+from pipeline.models.common.lattice import Lattice
+from pipeline.models.common.spans import PIECE
 from pipeline.models.structext.tokens import Tokens
-from pipeline.models.tcpn.features import FEATURES, token_features
-from pipeline.models.tcpn.inputs import Tensors
-from pipeline.models.tcpn.lattice import Lattice
-from pipeline.models.tcpn.spans import PIECE
-from pipeline.ocr.text import Box, DocumentText
 
 POSITIONS = 512
 BUCKETS = (128, 256, POSITIONS)

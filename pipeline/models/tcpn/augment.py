@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.models.tcpn.examples import Example
-from pipeline.models.tcpn.features import CAPITAL
-from pipeline.models.tcpn.inputs import Tile
-from pipeline.models.tcpn.vocabulary import FIRST_DIGIT, FIRST_LETTER, SPACE, UNKNOWN, WORD_BUCKETS
+from pipeline.models.common.examples import Example
+from pipeline.models.common.features import CAPITAL
+from pipeline.models.common.inputs import Tile
+from pipeline.models.common.vocabulary import FIRST_DIGIT, FIRST_LETTER, SPACE, UNKNOWN, WORD_BUCKETS
 
 CHARACTER_NOISE = 0.02
 

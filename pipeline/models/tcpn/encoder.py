@@ -7,11 +7,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from pipeline.fields.schema import Field
-from pipeline.models.tcpn.features import FEATURES
-from pipeline.models.tcpn.spans import KINDS_OF_TYPE, Kind
+from pipeline.core.fields import Field
+from pipeline.models.common.features import FEATURES
+from pipeline.models.common.spans import KINDS_OF_TYPE, Kind
+from pipeline.models.common.vocabulary import PADDING, WORD_BUCKETS
 from pipeline.models.tcpn.unet import STEM_STRIDE, WIDTHS, Residual, UNet
-from pipeline.models.tcpn.vocabulary import PADDING, WORD_BUCKETS
 
 DEPTH = 64
 IMPOSSIBLE = -1e4

@@ -7,12 +7,12 @@ from collections.abc import Mapping
 import torch
 from torch import Tensor, nn
 
+from pipeline.models.common.features import FEATURES
+from pipeline.models.common.inputs import DECODER_INPUTS, DECODER_OUTPUTS, ENCODER_INPUTS, TAG_OUTPUTS
+from pipeline.models.common.sizes import BUCKETS, WINDOW
 from pipeline.models.tcpn.decoder import STATE
-from pipeline.models.tcpn.features import FEATURES
 from pipeline.models.tcpn.graphs import Advance, Begin, DecoderGraph, EncoderGraph
-from pipeline.models.tcpn.inputs import DECODER_INPUTS, DECODER_OUTPUTS, ENCODER_INPUTS, TAG_OUTPUTS
 from pipeline.models.tcpn.network import Network
-from pipeline.models.tcpn.sizes import BUCKETS, WINDOW
 
 OPSET = 17
 """Old enough for the ONNX Runtime and the TensorRT inside Triton's images."""

@@ -8,13 +8,13 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from pipeline.models.common.examples import Example
+from pipeline.models.common.inputs import Tile, pad
+from pipeline.models.common.sizes import Size, tight
 from pipeline.models.manifest import Manifest
 from pipeline.models.tcpn.encoder import IMPOSSIBLE, Encoded
-from pipeline.models.tcpn.examples import Example
-from pipeline.models.tcpn.inputs import Tile, pad
 from pipeline.models.tcpn.network import Network
 from pipeline.models.tcpn.sequence_loss import Chosen, sequence_loss
-from pipeline.models.tcpn.sizes import Size, tight
 
 WRONG_SPAN_WEIGHT = 0.3
 """Wrong spans should score below zero even when the right one is far above, or absence would go unnoticed."""

@@ -5,10 +5,10 @@ from collections.abc import Collection
 from safetensors.torch import load, save
 from torch import nn
 
+from pipeline.models.common.vocabulary import Vocabulary
 from pipeline.models.manifest import Manifest
 from pipeline.models.tcpn.decoder import Decoder
 from pipeline.models.tcpn.encoder import Encoder
-from pipeline.models.tcpn.vocabulary import Vocabulary
 
 
 class Network(nn.Module):

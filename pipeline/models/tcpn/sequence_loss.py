@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from rapidfuzz.distance import Levenshtein
 from torch import Tensor
 
+from pipeline.models.common.sizes import WINDOW_MARGIN
+from pipeline.models.common.vocabulary import END, PADDING
 from pipeline.models.tcpn.decoder import Decoder
 from pipeline.models.tcpn.encoder import Encoded, take
 from pipeline.models.tcpn.graphs import cut_windows
-from pipeline.models.tcpn.sizes import WINDOW_MARGIN
-from pipeline.models.tcpn.vocabulary import END, PADDING
 
 VALUES_PER_BATCH = 10
 """The decoder costs as much as the encoder for a few dozen values, and learns from fewer."""

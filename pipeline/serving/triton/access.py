@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from pipeline.errors import TcpnError
+from pipeline.core.errors import TcpnError
 
 CA = "TCPN_TRITON_CA"
 CERT = "TCPN_TRITON_CERT"

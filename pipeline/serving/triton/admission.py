@@ -4,7 +4,8 @@ from collections.abc import Callable
 from contextlib import closing
 from datetime import UTC, datetime
 
-from pipeline.errors import TcpnError
+from pipeline.core.errors import TcpnError
+from pipeline.files.base import Store
 from pipeline.models.folder import Model
 from pipeline.models.pointer import read_pointer
 from pipeline.serving.triton.client import TritonBackend
@@ -15,12 +16,12 @@ BUILD_SECONDS = 900
 """After a promotion, the serving machine has this long to build and load the version."""
 
 
-def await_model(address: str, model: Model, location: str | None, on_wait: Callable[[str], None] | None) -> None:
-    """Refuses a server that lacks the model, unless `location` is a registry whose pointer has only just moved."""
+def await_model(address: str, model: Model, store: Store, on_wait: Callable[[str], None] | None) -> None:
+    """Refuses a server that lacks the model, unless `store` is a registry whose pointer has only just moved."""
     with closing(Server(address)) as server:
         if server.serves(model):
             return
-        pointer = None if location is None else read_pointer(location)
+        pointer = read_pointer(store)
         age = (datetime.now(UTC) - pointer.moved_at).total_seconds() if pointer else BUILD_SECONDS
         wait = BUILD_SECONDS - max(age, 0)
         if wait > 0 and on_wait:

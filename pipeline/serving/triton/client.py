@@ -7,11 +7,11 @@ from itertools import islice
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.errors import TcpnError
+from pipeline.core.errors import TcpnError
+from pipeline.models.common.inputs import DECODER_OUTPUTS, TAG_OUTPUTS, Tensors, Tile, pad
+from pipeline.models.common.sizes import bucket_for
 from pipeline.models.folder import Model
 from pipeline.models.structext import windows as structext
-from pipeline.models.tcpn.inputs import DECODER_OUTPUTS, TAG_OUTPUTS, Tensors, Tile, pad
-from pipeline.models.tcpn.sizes import bucket_for
 from pipeline.serving.triton import served_name
 from pipeline.serving.triton.server import Server
 

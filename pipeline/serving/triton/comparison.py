@@ -6,16 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.fields.schema import Extraction
+from pipeline.core.fields import Extraction
+from pipeline.core.text import DocumentText, Line, Page
+from pipeline.models.common.decoding import LOWEST_SCORE, SURE_DECODING
+from pipeline.models.common.inputs import Tensors, Tile, encode
+from pipeline.models.common.lattice import build_lattices
+from pipeline.models.common.sizes import BUCKETS, Size, bucket_for
+from pipeline.models.common.vocabulary import Vocabulary
 from pipeline.models.folder import TOKENIZER, Model
 from pipeline.models.structext import windows
 from pipeline.models.structext.tokens import Tokens
-from pipeline.models.tcpn.decoding import LOWEST_SCORE, SURE_DECODING
-from pipeline.models.tcpn.inputs import Tensors, Tile, encode
-from pipeline.models.tcpn.lattice import build_lattices
-from pipeline.models.tcpn.sizes import BUCKETS, Size, bucket_for
-from pipeline.models.tcpn.vocabulary import Vocabulary
-from pipeline.ocr.text import DocumentText, Line, Page
 from pipeline.serving.backend import Backend
 from pipeline.serving.embedded import EmbeddedBackend
 

@@ -6,11 +6,11 @@ from typing import Any
 from google.protobuf import text_format
 from tritonclient.grpc.model_config_pb2 import ModelConfig, ModelInstanceGroup
 
+from pipeline.models.common.inputs import DECODER_INPUTS, DECODER_OUTPUTS, pad
+from pipeline.models.common.sizes import BUCKETS
 from pipeline.models.folder import Model
 from pipeline.models.structext import windows
 from pipeline.models.structext.scores import Columns
-from pipeline.models.tcpn.inputs import DECODER_INPUTS, DECODER_OUTPUTS, pad
-from pipeline.models.tcpn.sizes import BUCKETS
 from pipeline.serving.triton import served_name
 
 Profile = dict[str, tuple[int, ...]]

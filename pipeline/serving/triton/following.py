@@ -4,16 +4,16 @@ from collections.abc import Callable
 from time import sleep
 from typing import NoReturn
 
-from pipeline.errors import TcpnError
-from pipeline.models.folder import BUNDLED, Model, load_model
+from pipeline.core.errors import TcpnError
+from pipeline.files.base import Store
+from pipeline.models.folder import Model, read_model
 from pipeline.models.pointer import read_pointer, version_folder
-from pipeline.storage.store import open_store
 
 POLL_SECONDS = 2
 RETRY_SECONDS = 30
 
 
-def follow(location: str | None, build: Callable[[Model], None], warn: Callable[[str], None]) -> NoReturn:
+def follow(store: Store, build: Callable[[Model], None], warn: Callable[[str], None]) -> NoReturn:
     """Builds each version once, and removes none, since a run may still use it.
 
     Only a failure before the first build ends this. Later, what is being served must outlast an outage of the store.
@@ -21,10 +21,10 @@ def follow(location: str | None, build: Callable[[Model], None], warn: Callable[
     built: set[str] = set()
     while True:
         try:
-            for folder in _wanted(BUNDLED if location is None else location):
-                if folder not in built:
-                    build(load_model(folder))
-                    built.add(folder)
+            for folder in _wanted(store):
+                if folder.uri not in built:
+                    build(read_model(folder))
+                    built.add(folder.uri)
         except TcpnError as error:
             if not built:
                 raise
@@ -33,9 +33,9 @@ def follow(location: str | None, build: Callable[[Model], None], warn: Callable[
         sleep(POLL_SECONDS)
 
 
-def _wanted(location: str) -> list[str]:
+def _wanted(store: Store) -> list[Store]:
     """The current model's folder, then that of the one before, for a run that outlasts a restart of the server."""
-    pointer = read_pointer(location)
+    pointer = read_pointer(store)
     if pointer is None:
-        return [location]
-    return [open_store(location).locate(version_folder(each)) for each in (pointer.version, *pointer.earlier[-1:])]
+        return [store]
+    return [store.child(version_folder(each)) for each in (pointer.version, *pointer.earlier[-1:])]

@@ -8,7 +8,7 @@ import sysconfig
 from importlib.metadata import packages_distributions, version
 from pathlib import Path
 
-from pipeline.errors import TcpnError
+from pipeline.core.errors import TcpnError
 
 _SERVER = "nvidia-pytriton==0.7.0"
 _NUMPY = "numpy==1.26.4"

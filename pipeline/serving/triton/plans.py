@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from pipeline.errors import TcpnError
+from pipeline.core.errors import TcpnError
 from pipeline.serving.triton.configs import Profile
 
 _USUAL_BATCH = 4

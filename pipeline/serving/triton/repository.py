@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from pipeline.errors import TcpnError
+from pipeline.core.errors import TcpnError
 from pipeline.models.folder import Model
 from pipeline.serving.proposers import require_trained
 from pipeline.serving.triton.configs import TEMPLATES, ensemble_config, part_config, parts, profiles

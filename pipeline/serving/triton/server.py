@@ -6,9 +6,9 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from typing import Any, TypeVar
 
-from pipeline.errors import TcpnError
+from pipeline.core.errors import TcpnError
+from pipeline.models.common.inputs import Tensors
 from pipeline.models.folder import Model
-from pipeline.models.tcpn.inputs import Tensors
 from pipeline.serving.triton import access, served_name
 
 try:

@@ -6,10 +6,10 @@ from typing import Annotated
 import torch
 import typer
 
-from pipeline.cli.display import stage_bars
+from pipeline.core.progress import stage_bars
 from pipeline.training.recogniser.batches import batches
 from pipeline.training.recogniser.distillation import distil
-from pipeline.training.recogniser.lessons import rendered_lessons, scanned_lessons
+from pipeline.training.recogniser.examples import rendered_lessons, scanned_lessons
 from pipeline.training.recogniser.network import SlimNetwork
 
 _SCANNED_SHARE = 0.45

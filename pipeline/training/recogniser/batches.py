@@ -11,7 +11,7 @@ from torch import Tensor
 
 from pipeline.documents.arrays import Grey
 from pipeline.ocr import ribbon
-from pipeline.training.recogniser.lessons import UNKNOWN, Lesson
+from pipeline.training.recogniser.examples import UNKNOWN, Lesson
 
 _ROWS, _FRAMES = 4, 384
 _UPSIDE_DOWN = 0.015

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from faker import Faker
 
-from pipeline.training.synthetic.generate import generate
+from pipeline.synthetic.generate import generate
 
 _LATIN = ("en_US", "en_GB", "de_DE", "fr_FR", "nl_NL", "es_ES", "it_IT", "pt_BR", "id_ID", "sv_SE", "pl_PL", "cs_CZ")
 _FURTHER = ("tr_TR", "vi_VN", "ro_RO", "hu_HU", "ru_RU", "el_GR", "zh_CN", "zh_CN", "ja_JP", "ko_KR", "th_TH")

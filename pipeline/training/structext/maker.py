@@ -7,8 +7,11 @@ import numpy as np
 import torch
 from safetensors.torch import load
 
-from pipeline.fields.alignment import Place
-from pipeline.fields.schema import Mode
+from pipeline.core.fields import Mode
+from pipeline.core.text import DocumentText
+from pipeline.labels.alignment import Place
+from pipeline.models.common.examples import Example, LabelledPages
+from pipeline.models.common.lattice import Lattice
 from pipeline.models.folder import TOKENIZER, WEIGHTS, Model
 from pipeline.models.manifest import Architecture, Manifest
 from pipeline.models.structext.examples import Sheet, look_at
@@ -21,9 +24,6 @@ from pipeline.models.structext.scores import Columns
 from pipeline.models.structext.tokens import Tokens
 from pipeline.models.structext.vision import Vision
 from pipeline.models.structext.windows import cover
-from pipeline.models.tcpn.examples import Example, LabelledPages
-from pipeline.models.tcpn.lattice import Lattice
-from pipeline.ocr.text import DocumentText
 from pipeline.training.loop import half_precision
 from pipeline.training.structext.plans import BATCH_DOCUMENTS, LabelPlan
 
@@ -39,7 +39,7 @@ class StructextMaker:
         else:
             self.start = load_encoders(origin)
         self.tokens = Tokens(self.start.tokenizer)
-        self.sees = self.start.shape.picture > 0
+        self.needs_images = self.start.shape.picture > 0
 
     def complete(self, manifest: Manifest, links: bool) -> None:
         manifest.architecture, manifest.vocabulary = Architecture.STRUCTEXT, ""

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from pipeline.models.common.examples import Example
 from pipeline.models.folder import ENCODER, LINKER, TOKENIZER, WEIGHTS
 from pipeline.models.manifest import Manifest
 from pipeline.models.structext.batching import inputs_of, run
@@ -16,7 +17,6 @@ from pipeline.models.structext.export import export
 from pipeline.models.structext.losses import label_loss, teacher_losses
 from pipeline.models.structext.network import Network
 from pipeline.models.structext.pretraining import CHOSEN_SEGMENTS, Pretraining
-from pipeline.models.tcpn.examples import Example
 from pipeline.training.optimiser import adamw
 
 BATCH_DOCUMENTS = 2

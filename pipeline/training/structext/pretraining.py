@@ -5,17 +5,18 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from pipeline.errors import TcpnError
+from pipeline.core.errors import TcpnError
+from pipeline.core.progress import StageProgress
+from pipeline.core.text import DocumentText
+from pipeline.files.base import Store
+from pipeline.models.common.lattice import build_lattices
 from pipeline.models.folder import Model
 from pipeline.models.manifest import Manifest, TrainingRecord
 from pipeline.models.structext.examples import Sheet
-from pipeline.models.tcpn.lattice import build_lattices
 from pipeline.ocr.settings import DEFAULT_OCR
-from pipeline.ocr.text import DocumentText
-from pipeline.storage.store import Store
 from pipeline.training.structext.maker import StructextMaker, default_steps
 from pipeline.training.structext.plans import PretrainingPlan
-from pipeline.training.trainer import Progress, train_weights
+from pipeline.training.trainer import train_weights
 
 
 def pretrain_model(
@@ -24,7 +25,7 @@ def pretrain_model(
     steps: int | None,
     workers: int,
     scratch: Store,
-    progress: Progress,
+    progress: StageProgress,
 ) -> Model:
     """`texts` are by content hash. The model has no fields: it is one to start from."""
     sheets: list[Sheet] = []

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 
 import torch
 
+from pipeline.core.text import DocumentText
+from pipeline.models.common.lattice import Lattice
 from pipeline.models.folder import WEIGHTS, Model
 from pipeline.models.manifest import Manifest
 from pipeline.models.structext.batching import run
 from pipeline.models.structext.examples import Sheet
 from pipeline.models.structext.network import Network
 from pipeline.models.structext.pretrained import Start
-from pipeline.models.tcpn.lattice import Lattice
-from pipeline.ocr.text import DocumentText
 from pipeline.training.loop import half_precision
 from pipeline.training.structext.maker import DEVICE, StructextMaker
 

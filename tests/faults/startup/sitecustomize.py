@@ -10,11 +10,11 @@ from pathlib import Path
 if os.environ.get("FAULT") == "worker_dies" and any("default_worker.py" in word for word in sys.orig_argv):
     os._exit(1)
 
-if "pipeline.batch.isolated" in sys.orig_argv:
+if "pipeline.ocr.isolated" in sys.orig_argv:
     import pipeline.documents.pdf
     import pipeline.ocr.pdf_page  # noqa: F401 (loaded now, so that the short deadline need not cover it)
+    from pipeline.core.text import DocumentText
     from pipeline.ocr.reader import Reader
-    from pipeline.ocr.text import DocumentText
 
     real_read = Reader.read
 

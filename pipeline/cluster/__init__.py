@@ -1,0 +1,1 @@
+"""A private Ray, and the Jobs client. Nothing else touches Ray's internals."""

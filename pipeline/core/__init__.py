@@ -1,0 +1,1 @@
+"""Errors, the text and field types, and progress: what every other package builds on."""

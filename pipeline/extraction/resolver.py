@@ -1,0 +1,111 @@
+"""From a model's proposals to one typed value per field, with its confidence."""
+
+import math
+from dataclasses import replace
+from typing import NamedTuple
+
+from pipeline.core.fields import DateOrder, Extraction, FieldValue
+from pipeline.core.text import DocumentText
+from pipeline.extraction.confidence import Evidence, confidence, gather_evidence
+from pipeline.extraction.flags import review_reasons
+from pipeline.extraction.invoices.checks import prefer_consistent
+from pipeline.extraction.invoices.credit_notes import demand_evidence, sign_credit_note
+from pipeline.extraction.invoices.tax_parts import derive_tax
+from pipeline.extraction.options import Option, choose, options_of
+from pipeline.extraction.pairs import settle_pairs
+from pipeline.extraction.rows import assemble_rows
+from pipeline.extraction.spelling import Speller
+from pipeline.models.common.candidates import Candidate, Proposals
+from pipeline.models.manifest import Manifest, ModelField
+from pipeline.values.parsing import Conventions, infer_conventions, parse
+
+KNOWN_BONUS = 2.0
+"""Added to the log odds of a span that reads as one of the field's known values."""
+SURE = 0.9
+
+
+class Resolved(NamedTuple):
+    extraction: Extraction
+    evidence: dict[str, Evidence]
+    """For each single field that was read from a page."""
+
+
+class Resolver:
+    def __init__(self, manifest: Manifest) -> None:
+        self._manifest = manifest
+        self._single = [entry for entry in manifest.fields if not entry.group]
+        self._groups: dict[str, list[ModelField]] = {}
+        for entry in manifest.fields:
+            if entry.group:
+                self._groups.setdefault(entry.group, []).append(entry)
+        self._spellers = {entry.field.path: Speller(entry) for entry in manifest.fields}
+
+    def resolve(self, text: DocumentText, proposals: Proposals, date_order: DateOrder | None = None) -> Resolved:
+        fields: dict[str, FieldValue | None] = dict.fromkeys(entry.name for entry in self._single)
+        pairs = None if proposals.links is None else settle_pairs(proposals.links, text)
+        lines = [line.text for page in text.pages for line in page.lines if line.text.strip()]
+        if not lines:
+            return Resolved(Extraction(fields, {group: [] for group in self._groups}, ("no_text",), pairs), {})
+        conventions = infer_conventions(lines, date_order or self._manifest.date_order)
+        read = [entry for entry in self._single if not entry.choices]
+        options = prefer_consistent(
+            {entry.name: options_of(entry.type, self._favour_known(entry, proposals), conventions) for entry in read}
+        )
+        evidence = {}
+        for entry in () if _is_something_else(proposals, options) else read:
+            best = choose(entry, options[entry.name])
+            if best.candidate:
+                found = self._value(entry, best.candidate, best.probability, text, conventions)
+                fields[entry.name], evidence[entry.name] = found
+        for name, proposed in proposals.choices.items():
+            chances = demand_evidence(proposed, text, fields.get("total"))
+            choice = max(chances, key=chances.__getitem__)
+            fields[name] = FieldValue(choice, choice, "predicted", chances[choice], None, None)
+        groups = {group: self._rows(members, proposals, text, conventions) for group, members in self._groups.items()}
+        extraction = sign_credit_note(derive_tax(Extraction(fields, groups)))
+        evidence = {name: each for name, each in evidence.items() if not _is_derived(extraction.fields[name])}
+        absence = {name: choices[-1].probability for name, choices in options.items()}
+        reasons = review_reasons(self._manifest, extraction, proposals, absence)
+        return Resolved(replace(extraction, review_reasons=reasons, pairs=pairs), evidence)
+
+    def _favour_known(self, entry: ModelField, proposals: Proposals) -> list[Candidate]:
+        knows = self._spellers[entry.name].knows
+        found = proposals.candidates[entry.name]
+        found = [replace(each, score=each.score + KNOWN_BONUS) if knows(each.text) else each for each in found]
+        return sorted(found, key=lambda candidate: -candidate.score)
+
+    def _rows(
+        self, members: list[ModelField], proposals: Proposals, text: DocumentText, conventions: Conventions
+    ) -> list[dict[str, FieldValue | None]]:
+        def value(entry: ModelField, candidate: Candidate | None) -> FieldValue | None:
+            if candidate is None:
+                return None
+            return self._value(entry, candidate, 1 / (1 + math.exp(-candidate.score)), text, conventions)[0]
+
+        rows = assemble_rows({entry.name: proposals.candidates[entry.field.path] for entry in members})
+        return [{entry.name: value(entry, row.get(entry.name)) for entry in members} for row in rows]
+
+    def _value(
+        self, entry: ModelField, candidate: Candidate, probability: float, text: DocumentText, conventions: Conventions
+    ) -> tuple[FieldValue, Evidence]:
+        spelled, origin, known = self._spellers[entry.field.path].spell(candidate)
+        evidence = gather_evidence(probability, candidate.doubt, spelled, known)
+        value = FieldValue(
+            text=spelled,
+            value=parse(entry.type, spelled, conventions),
+            origin=origin,
+            confidence=confidence(evidence, self._manifest.calibration, entry.confidence_bias),
+            page=candidate.page + 1,
+            box=text.pages[candidate.page].displayed(candidate.box),
+        )
+        return value, evidence
+
+
+def _is_derived(found: FieldValue | None) -> bool:
+    return found is not None and found.origin == "derived"
+
+
+def _is_something_else(proposals: Proposals, options: dict[str, list[Option]]) -> bool:
+    """A letter or a sign, whose stray dates and numbers are no values. One sure value would speak against that."""
+    is_other = proposals.choices.get("document_type", {}).get("other", 0) > SURE
+    return is_other and all(option.probability < SURE for *values, _ in options.values() for option in values)

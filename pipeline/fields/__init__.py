@@ -1,1 +1,0 @@
-"""Field types, values, labels, alignment and scoring."""

@@ -1,0 +1,1 @@
+"""Label files, their alignment with pages, and scoring."""

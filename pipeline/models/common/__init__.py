@@ -1,0 +1,1 @@
+"""What both architectures share: the lattice, spans, features and examples."""

@@ -1,0 +1,69 @@
+"""Invented companies and people, with addresses, tax numbers and bank accounts."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from functools import cache
+
+from faker import Faker
+
+from pipeline.synthetic.typeset import mark
+from pipeline.synthetic.wording import Wording
+
+
+@cache
+def _faker(locale: str) -> Faker:
+    return Faker(locale, use_weighting=False)
+
+
+def invent(words: Wording, key: str) -> str:
+    """Fills one of a key's patterns. `<name>` stands for an invented word, another key, or a Faker provider."""
+    dice = words.dice
+
+    def part(match: re.Match[str]) -> str:
+        name = match[1]
+        if name == "word" or (name in ("last_name", "city") and dice.chance(0.15)):
+            return dice.invented_word()
+        if name in words.options:
+            return invent(words, name)
+        faker = _faker(words.options["faker"][0])
+        faker.seed_instance(dice.getrandbits(32))
+        # The standard PDF fonts have the Western European letters only.
+        return " ".join(str(getattr(faker, name)()).encode("cp1252", "ignore").decode("cp1252").split())
+
+    return re.sub(r"<(\w+)>", part, words.pattern(key))
+
+
+def _iban(words: Wording) -> str:
+    dice = words.dice
+    country, account = words.pattern("iban_format").split()
+    check = 98 - int("".join(str(int(c, 36)) for c in f"{account}{country}00")) % 97
+    iban = f"{country}{check:02}{account}"
+    return " ".join(re.findall(".{1,4}", iban)) if dice.chance(0.6) else iban
+
+
+@dataclass(frozen=True, slots=True)
+class Party:
+    name: str
+    address: tuple[str, ...]
+    tax_id: str
+    iban: str
+    domain: str
+
+    def address_lines(self, path: str = "") -> list[str]:
+        return [mark("+" + path if i and path else path, line) for i, line in enumerate(self.address)]
+
+
+def make_party(words: Wording, names: str = "company", capitals: bool = False) -> Party:
+    dice = words.dice
+    name = invent(words, names)
+    address = invent(words, "address").split("\n")
+    if dice.chance(0.22):
+        address.append(words.any("country"))
+    if dice.chance(0.06):
+        address[:2] = [", ".join(address[:2])]
+    if capitals or dice.chance(0.06):
+        name, address = name.upper(), [line.upper() for line in address]
+    letters = re.sub("[^a-z]", "", unicodedata.normalize("NFKD", name.lower()))
+    domain = f"{letters[: dice.randint(5, 12)]}.{words.any('domain')}"
+    return Party(name, tuple(address), words.pattern("tax_id_format"), _iban(words), domain)

@@ -1,0 +1,137 @@
+"""Joins the labels that a model was trained on with what label files and a DEST's reviewers have added since."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from decimal import Decimal
+
+from pipeline.core.errors import TcpnError
+from pipeline.core.fields import DateOrder, Field, FieldType, Mode
+from pipeline.labels.field_settings import optional_fields, resolve_fields, with_blanks_absent
+from pipeline.labels.label import Label, document_name
+from pipeline.labels.matching import match_labels
+from pipeline.labels.targets import LabelReader
+from pipeline.storage import decisions
+from pipeline.storage.results import DOCUMENTS, read_table, table_files
+from pipeline.storage.store import open_store
+from pipeline.storage.texts import TextStore
+from pipeline.training.records import Cell, LabelRecord, Number, Values, settled
+
+Pages = tuple[int, int]
+
+
+class Gathering:
+    """Later additions win, field by field."""
+
+    def __init__(self, dest: str, old: Iterable[LabelRecord], fields: Sequence[Field]) -> None:
+        self._dest = open_store(dest)
+        self.texts = TextStore(self._dest)
+        self._records = {record.key: record.model_copy(deep=True) for record in old}
+        self._contents: dict[str, set[str]] = defaultdict(set)
+        self._whole: dict[str, Pages] = {}
+        self._dest_fields: dict[str, Field] = {}
+        self.fields = {field.path: field for field in fields}
+        """Those given, which keep their types, and the new ones that labels speak of."""
+        self.modes: dict[str, Mode] = {}
+        """Those that a settings file fixes."""
+        self.unused: list[str] = []
+        """A sentence for each label that has no document."""
+        self._read_results(dest)
+
+    @property
+    def records(self) -> list[LabelRecord]:
+        kept = (record for record in self._records.values() if record.imported or record.reviewed)
+        return sorted(kept, key=lambda record: (record.sha256, record.pages or (0, 0)))
+
+    def add_file(
+        self, labels: list[Label], settings: str | None, match_on: Sequence[str], date_order: DateOrder | None
+    ) -> None:
+        inferred, fixed = resolve_fields(labels, settings, list(self.fields.values()))
+        labels = with_blanks_absent(labels, optional_fields(settings))
+        self.modes.update((field.path, field.mode) for field in inferred if field.path in fixed)
+        fields = [self.fields.setdefault(f.path, self._dest_fields.get(f.path, f)) for f in inferred]
+        reader = LabelReader(labels, fields, date_order)
+        if any(label.document is None for label in labels):
+            labels = self._match(labels, fields, match_on, date_order)
+        for label in labels:
+            contents = self._contents.get(label.document or "", set())
+            where = f"Row {label.row}, {label.document}"
+            if len(contents) != 1:
+                cause = "several different files had this name" if contents else "it has not been extracted"
+                self.unused.append(f"{where}: not usable, as {cause}.")
+            elif label.pages and label.pages[1] > self._whole[min(contents)][1]:
+                self.unused.append(f"{where}: the file has no page {label.pages[1]}.")
+            else:
+                self._record(min(contents), label.pages, label.document or "").imported |= settled(
+                    label, fields, reader
+                )
+
+    def add_reviews(self) -> None:
+        """What a DEST's reviewers now say about a file replaces all that reviewers said before, undos included."""
+        everything = decisions.read_decisions(self._dest)
+        reviewed = {decision.sha256 for decision in everything}
+        for record in self._records.values():
+            if record.sha256 in reviewed:
+                record.reviewed = {}
+        standing = [decision for decision in decisions.standing(everything) if decision.sha256 in self._whole]
+        latest_split = {decision.sha256: decision.id for decision in standing if decision.action == "split"}
+        parts = {(d.sha256, d.pages) for d in standing if d.id == latest_split.get(d.sha256)}
+        for decision in standing:
+            whole = decision.sha256 not in latest_split and decision.pages == self._whole[decision.sha256]
+            stands = decision.action == "correct" or decision.id == latest_split.get(decision.sha256)
+            if stands and (whole or (decision.sha256, decision.pages) in parts):
+                record = self._record(decision.sha256, decision.pages, decision.document)
+                record.reviewed |= self._values(decision.cells)
+        for sha256 in latest_split:
+            self._records.pop((sha256, None), None)
+        for decision in standing:
+            if decision.reason == "not_invoice":
+                self._records.pop(self._record(decision.sha256, decision.pages, decision.document).key)
+
+    def _read_results(self, dest: str) -> None:
+        files = table_files(self._dest, DOCUMENTS)
+        if not files:
+            raise TcpnError(f"{dest} holds no results: run tcpn extract with --out {dest} first.")
+        for file in files:
+            table, fields, _ = read_table(self._dest, file.key, ["document", "sha256", "first_page", "last_page"])
+            self._dest_fields.update((field.path, field) for field in fields)
+            for row in table.to_pylist():
+                self._contents[document_name(row["document"])].add(row["sha256"])
+                self._whole[row["sha256"]] = row["first_page"], row["last_page"]
+
+    def _match(
+        self, labels: list[Label], fields: Sequence[Field], columns: Sequence[str], date_order: DateOrder | None
+    ) -> list[Label]:
+        if not columns:
+            raise TcpnError("A label names no file: add a document column, or find the files with --match-on.")
+        found = {name: self.texts.find(name, min(contents)) for name, contents in self._contents.items()}
+        texts = {name: stored.decode() for name, stored in found.items() if stored}
+        labels, unmatched = match_labels(labels, texts, columns, fields, date_order)
+        self.unused += map(str, unmatched)
+        return labels
+
+    def _record(self, sha256: str, pages: Pages | None, document: str) -> LabelRecord:
+        record = LabelRecord(
+            sha256=sha256, pages=None if pages == self._whole.get(sha256) else pages, document=document
+        )
+        return self._records.setdefault(record.key, record)
+
+    def _values(self, cells: decisions.Cells) -> Values:
+        groups = {field.group for field in self._dest_fields.values()}
+        values: Values = {}
+        for name, cell in cells.items():
+            if isinstance(cell, list) or (cell is None and name in groups):
+                values[name] = [self._row(name, row) for row in cell or ()]
+            else:
+                values |= self._row(None, {name: cell})
+        return values
+
+    def _row(self, group: str | None, row: Mapping[str, decisions.Cell | None]) -> dict[str, Cell]:
+        cells: dict[str, Cell] = {}
+        for name, cell in row.items():
+            field = Field(name, FieldType.TEXT, group=group)
+            field = self.fields.setdefault(field.path, self._dest_fields.get(field.path, field))
+            if cell and field.type is FieldType.AMOUNT:
+                cells[name] = Number(number=f"{Decimal(str(cell.value)).normalize():f}")
+            else:
+                cells[name] = str(cell.value) if cell else None
+        return cells

@@ -1,0 +1,107 @@
+"""Keeps a model from forgetting what its base knew and its new labels do not speak of."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from pipeline.core.fields import Extraction, Field, FieldValue
+from pipeline.labels.label import label_columns
+from pipeline.labels.targets import LabelReader
+from pipeline.models.common.examples import Example
+from pipeline.models.folder import Model
+from pipeline.models.manifest import Manifest
+from pipeline.synthetic.fields import FIELDS
+from pipeline.training.corpus import Labelled
+from pipeline.training.examples import Lessons
+from pipeline.training.generated import generated_documents
+from pipeline.training.plan import default_steps
+from pipeline.training.pseudo_labels import SURE
+from pipeline.values.parsing import text_key
+
+SLOWEST, MANY_DOCUMENTS = 0.2, 1000
+MOST_GENERATED = 2000
+GENERATED_PER_STEP = 2
+"""A step takes about four, so each is seen twice. A few that are seen many times would be learnt by heart."""
+
+
+def inherit(manifest: Manifest, base: Manifest) -> None:
+    """The calibration too, which a few held-out documents could not rebuild."""
+    manifest.date_order, manifest.calibration = base.date_order, base.calibration.model_copy()
+    old = {entry.field.path: entry for entry in base.fields}
+    for entry in manifest.fields:
+        if before := old.get(entry.field.path):
+            entry.choices = sorted({*entry.choices, *before.choices})
+            entry.optional, entry.confidence_bias = before.optional, before.confidence_bias
+            spellings = {text_key(value): value for value in before.known_values + entry.known_values}
+            entry.known_values = sorted(spellings.values())
+
+
+def knows_generated_fields(manifest: Manifest) -> bool:
+    types = {field.path: field.type for field in manifest.schema_fields}
+    shared = [field for field in FIELDS if field.path in types]
+    return not manifest.structext and 2 * len(shared) > len(FIELDS) and all(types[f.path] is f.type for f in shared)
+
+
+def with_replay(
+    manifest: Manifest, examples: list[Example[Any]], twins: Mapping[str, str | None], steps: int | None
+) -> tuple[list[Example[Any]], int]:
+    """Half generated examples, so that a few vendors do not cost the model all other layouts, and the steps to take.
+
+    On them a field of the user's is what its twin is, or else absent: left untaught, it is invented on other layouts.
+    """
+    steps = steps or default_steps(2 * sum(len(each.tiles) for each in examples), has_base=True)
+    count = min(max(len(examples), GENERATED_PER_STEP * steps), MOST_GENERATED)
+    generated = {field.name for field in FIELDS if not field.group}
+    own = {name: twin for name, twin in twins.items() if name not in generated}
+    lessons, as_printed = Lessons(manifest), LabelReader([], manifest.schema_fields)
+    for document, roles in generated_documents(count, held_out_below=0):
+        given = document.label.fields
+        fields = given | {name: twin and given[twin] for name, twin in own.items() if twin is None or twin in given}
+        roles = {**roles, **{name: roles[twin] for name, twin in own.items() if twin and twin in roles}}
+        lessons.add(replace(document, label=replace(document.label, fields=fields)), as_printed, roles, erased_share=0)
+    paths = {field.path for field in FIELDS}
+    foreign = {number for number, field in enumerate(manifest.schema_fields) if field.path not in paths}
+    replayed = [replace(each, ignored=sorted(foreign.difference(each.taught))) for each in lessons.examples]
+    return examples * max(round(count / len(examples)), 1) + replayed, steps
+
+
+def lr_multiplier(novelty: float, documents: int) -> float:
+    """Large steps wear away what the base knew, so they are for much that is new, or for many documents."""
+    return min(max(SLOWEST, novelty, documents / MANY_DOCUMENTS), 1.0)
+
+
+def unlabelled_fields(documents: Sequence[Labelled], fields: Sequence[Field], base: Model) -> list[Field]:
+    """Those of the base's that no training label gives."""
+    labelled = set(label_columns(each.label for each in documents if not each.held_out))
+    old = {field.path for field in base.fields}
+    return [field for field in fields if field.path in old and (field.group, field.name) not in labelled]
+
+
+def with_own_answers(
+    documents: Sequence[Labelled], answers: Sequence[Extraction], unlabelled: Sequence[Field]
+) -> list[Labelled]:
+    """The training documents, with the base's answers as labels for the `unlabelled` fields and for pairs."""
+    completed = []
+    for each, found in zip(documents, answers, strict=True):
+        fields, groups = dict(each.label.fields), dict(each.label.groups)
+        pairs = each.label.pairs
+        if not each.held_out:
+            if pairs is None and found.pairs is not None:
+                pairs = [(pair.key.text, pair.value.text) for pair in found.pairs]
+            for field in unlabelled:
+                if field.group:
+                    rows = found.groups[field.group]
+                    groups.setdefault(field.group, [{name: _text(v) for name, v in row.items()} for row in rows])
+                elif _is_sure(value := found.fields[field.name]):
+                    fields[field.name] = _text(value)
+        completed.append(replace(each, label=replace(each.label, fields=fields, groups=groups, pairs=pairs)))
+    return completed
+
+
+def _text(found: FieldValue | None) -> str | None:
+    return found.text if found else None
+
+
+def _is_sure(found: FieldValue | None) -> bool:
+    """A document that someone labelled is not of the type `other`, whatever the model takes it for."""
+    return found is None or (found.confidence >= SURE and found.text != "other")

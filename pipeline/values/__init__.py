@@ -1,0 +1,1 @@
+"""Dates, amounts, currencies and identifiers."""
