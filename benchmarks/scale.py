@@ -26,12 +26,14 @@ from reportlab.pdfgen.canvas import Canvas
 import pipeline
 from pipeline.batch.pending import pending
 from pipeline.batch.sources import Source
+from pipeline.batch.steps import call_here
 from pipeline.batch.summary import Summary
 from pipeline.core.fields import Extraction, Field, FieldType, Mode
 from pipeline.files.base import Store
 from pipeline.storage import index
 from pipeline.storage.lease import Lease
-from pipeline.storage.result_writer import ResultWriter
+from pipeline.storage.parcels import write_parcel
+from pipeline.storage.result_writer import ResultWriter, Staged
 from pipeline.storage.results import Result
 from pipeline.storage.store import open_store
 from pipeline.synthetic.generate import generate
@@ -107,7 +109,7 @@ def pages(root: str, count: int) -> None:
 
 
 def kind_of(command: str) -> str:
-    return "actor" if "ray::MapWorker" in command else "reader" if "batch.isolated" in command else "other"
+    return "actor" if "ray::MapWorker" in command else "reader" if "ocr.isolated" in command else "other"
 
 
 def discovery(root: str, done: int) -> None:
@@ -144,21 +146,26 @@ def record_as_done(source: Store, dest: Store) -> None:
         Result(source.locate(e.key), e.key, e.version, sha256, 1, 1, "", now, Extraction({})) for e in source.list()
     )
     with Lease(dest) as lease:
-        ledger = ResultWriter(dest, lease, FIELDS)
+        writer = ResultWriter(dest, lease, FIELDS)
         while some := list(islice(results, ROWS_PER_FILE)):
-            ledger.commit_results(some)
-        ledger.save_index()
+            parcel = write_parcel(dest, some, FIELDS)
+            writer.commit_results(
+                [Staged(parcel, r.source, r.source_version, sha256, 1, False) for r in some], call_here
+            )
+        writer.save_index()
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("what", choices=["memory", "pages", "discovery"])
     parser.add_argument("--at", help="an empty folder or s3:// prefix to work in, which is left filled")
-    parser.add_argument("--documents", type=int, nargs="+", help="default: 300 and 3,000; 5,000; 100,000")
+    parser.add_argument("--documents", type=int, nargs="+", help="default: 1,000 and 10,000; 5,000; 100,000")
     options = parser.parse_args()
-    measure, sizes = {"memory": (memory, [300, 3000]), "pages": (pages, [5000]), "discovery": (discovery, [100_000])}[
-        options.what
-    ]
+    measure, sizes = {
+        "memory": (memory, [1000, 10_000]),
+        "pages": (pages, [5000]),
+        "discovery": (discovery, [100_000]),
+    }[options.what]
     with tempfile.TemporaryDirectory() as scratch:
         for size in options.documents or sizes:
             measure(f"{options.at or scratch}/{size}", size)

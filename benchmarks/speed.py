@@ -8,6 +8,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
 
@@ -50,10 +51,7 @@ def job(folders: list[Path], model: str, count: int = 1000) -> None:
             save_model(Model.build(manifest, loaded.files), str(folder))
             options = "--model", folder, "--text", source.parent / "results"
             seconds = _extract(source, mode, *options)
-            with _copies([source], 2) as (two, _):
-                start = _extract(two, mode, *options)
-            pace = (count - 2) / (seconds - start) / _cores()
-            print(f"--text, {mode}: {seconds:.1f} s, of which {start:.1f} s to start; then {pace:.0f} a second a core")
+            print(f"--text, {mode}: {_pace(count, seconds)}")
 
 
 @app.command()
@@ -102,24 +100,22 @@ def _in_a_bare_loop(start, work, files: list[Path], *arguments: object) -> float
 
 def _start_steps(out: Path) -> None:
     from pipeline.extraction.extractor import Extractor
-    from pipeline.ocr.reader import Reader
+    from pipeline.ocr.stored_reader import StoredReader
     from pipeline.storage.store import open_store
     from pipeline.storage.texts import TextStore
 
     global steps
-    steps = Reader(), TextStore(open_store(str(out))), Extractor(load_model())
+    steps = StoredReader(), TextStore(open_store(str(out))), Extractor(load_model())
 
 
 def _run_steps(file: Path) -> object:
     from hashlib import sha256
 
-    from benchmarks.stages import read_closely
+    from pipeline.extraction.document import extract_document
 
     reader, texts, extractor = steps
     data = file.read_bytes()
-    text = read_closely(data, reader, extractor)
-    texts.put(sha256(data).hexdigest(), text)
-    return extractor.extract(text.decode())
+    return extract_document(data, reader, extractor, keep=partial(texts.put, sha256(data).hexdigest())).extraction
 
 
 def _start_rapidocr() -> None:

@@ -7,11 +7,12 @@ from pathlib import Path
 from unittest.mock import patch
 
 from pipeline.documents import images
+from pipeline.extraction.document import extract_document
 from pipeline.extraction.extractor import Extractor
 from pipeline.ocr import detector, recogniser, slim
-from pipeline.ocr.reader import Reader
-from pipeline.ocr.settings import DEFAULT_OCR, OcrSettings
+from pipeline.ocr.settings import OcrSettings
 from pipeline.ocr.stored import StoredText
+from pipeline.ocr.stored_reader import StoredReader
 from pipeline.storage.models import load_model
 
 STAGES = {
@@ -21,22 +22,14 @@ STAGES = {
     "slim recogniser": (slim.SlimRecogniser, "__call__"),
     "accurate recogniser": (recogniser.Recogniser, "__call__"),
     "packing the text": (StoredText, "encode"),
-    "model": (Extractor, "extract"),
-    "finding the values' lines": (Extractor, "value_lines"),
+    "settling the values": (Extractor, "settle"),
 }
 WARM_UP = 10
 
 
-def read_closely(data: bytes, reader: Reader, extractor: Extractor) -> StoredText:
-    """As the job reads a new document."""
-    stored = StoredText.encode(reader.read(data), DEFAULT_OCR.version)
-    text = stored.decode()
-    places = extractor.value_lines(text)
-    return StoredText.encode(reader.reread_lines(data, text, places), stored.reader) if places else stored
-
-
 def show_stages(files: list[Path], model: str | None, ocr: OcrSettings) -> None:
-    reader, extractor, seconds = Reader(ocr), Extractor(load_model(model)), Counter()
+    reader, extractor, seconds = StoredReader(ocr), Extractor(load_model(model)), Counter()
+    stages = STAGES | {"model": (extractor, "propose")}
 
     def timed(stage, function):
         def call(*arguments):
@@ -48,16 +41,16 @@ def show_stages(files: list[Path], model: str | None, ocr: OcrSettings) -> None:
         return call
 
     with ExitStack() as patches:
-        for stage, (owner, name) in STAGES.items():
+        for stage, (owner, name) in stages.items():
             patches.enter_context(patch.object(owner, name, timed(stage, getattr(owner, name))))
         for number, file in enumerate(files):
             if number == WARM_UP:
                 seconds.clear()
                 started = time.process_time()
-            extractor.extract(read_closely(file.read_bytes(), reader, extractor).decode())
+            extract_document(file.read_bytes(), reader, extractor)
     total = time.process_time() - started
     for stage, spent in [
-        *((stage, seconds[stage]) for stage in STAGES),
+        *((stage, seconds[stage]) for stage in stages),
         ("the rest", total - seconds.total()),
         ("all", total),
     ]:

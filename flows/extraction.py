@@ -8,13 +8,13 @@ from prefect.states import Completed
 
 from flows.jobs import pair_name, retried, run_job
 from flows.report import summary_markdown
+from pipeline.batch.settings import ExtractionSettings
 from pipeline.batch.summary import Summary
-from pipeline.cluster.requests import Request
 from pipeline.core.errors import EmptySourceError
 
 
 @retried
-def extract(request: Request, address: str | None) -> Summary | None:
+def extract(request: ExtractionSettings, address: str | None) -> Summary | None:
     """None means an empty SOURCE."""
     try:
         return run_job(request, address)
@@ -23,7 +23,7 @@ def extract(request: Request, address: str | None) -> Summary | None:
 
 
 @flow(name="tcpn-extract", persist_result=False)
-def extraction(request: Request, address: str | None = None) -> State[Any]:
+def extraction(request: ExtractionSettings, address: str | None = None) -> State[Any]:
     """Extracts the documents that DEST does not hold yet, on the Ray cluster at `address` or else on this machine."""
     summary = extract(request, address)
     if summary is None:
@@ -33,5 +33,5 @@ def extraction(request: Request, address: str | None = None) -> State[Any]:
     return Completed(name="SomeFailed" if summary.failed else "Completed", message=message, data=summary)
 
 
-def run_name(request: Request) -> str:
+def run_name(request: ExtractionSettings) -> str:
     return pair_name(request.source, request.out)

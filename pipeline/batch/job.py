@@ -1,96 +1,87 @@
 """The extraction job: list, leave out what is done, extract the rest, commit."""
 
+import logging
 import time
 from collections.abc import Callable
-from contextlib import ExitStack, closing
 from functools import partial
-from itertools import islice
 
+from pipeline.batch.backlog import Backlog
 from pipeline.batch.committer import Committer
 from pipeline.batch.extract_step import ExtractStep
 from pipeline.batch.pending import pending
-from pipeline.batch.pool import run_step
+from pipeline.batch.settings import ExtractionSettings
 from pipeline.batch.sources import Source
+from pipeline.batch.steps import Step, open_pool
 from pipeline.batch.summary import Summary
-from pipeline.batch.text_step import Gone
-from pipeline.cluster.session import ray_session
-from pipeline.core.errors import TcpnError
-from pipeline.core.fields import DateOrder
 from pipeline.core.progress import Progress
-from pipeline.files.base import FileInfo
-from pipeline.ocr.settings import OcrSettings
-from pipeline.serving.proposers import require_trained
+from pipeline.models.folder import require_trained
 from pipeline.storage.carrying import Carrier
 from pipeline.storage.lease import Lease
 from pipeline.storage.models import load_model, model_store
+from pipeline.storage.parcels import delete_parcels
 from pipeline.storage.result_writer import ResultWriter
 from pipeline.storage.store import open_store
 from pipeline.storage.texts import TextStore, open_texts
 
-WAVE = 200_000
-"""The driver holds the names of at most this many documents at once."""
+_log = logging.getLogger(__name__)
 
 
 def run_extraction(
-    location: str,
-    out: str,
-    *,
-    model: str | None,
-    text: str | None,
-    date_order: DateOrder | None,
-    retry_failed: bool,
-    triton: str | None,
-    address: str | None,
-    ocr: OcrSettings,
-    progress: Progress | None,
-    on_wait: Callable[[str], None] | None,
+    settings: ExtractionSettings,
+    address: str | None = None,
+    progress: Progress | None = None,
+    on_wait: Callable[[str], None] | None = None,
 ) -> Summary:
     """See `pipeline.extract`."""
-    dest = open_store(out)
-    source = Source(location, dest)
+    dest = open_store(settings.out)
+    source = Source(settings.source, dest)
     next(source.documents())  # An empty SOURCE is refused before DEST is made.
-    loaded = load_model(model).for_serving()
-    require_trained(loaded)
-    if triton is not None:
+    model = load_model(settings.model).for_serving()
+    require_trained(model)
+    if settings.triton is not None:
         from pipeline.serving.triton.admission import await_model, require_agreement
 
-        await_model(triton, loaded, model_store(model), on_wait)
-    known = open_texts(text) if text else None
-    make_step = partial(ExtractStep, source.store, dest, loaded, known, date_order, triton, ocr)
-    summary = Summary(dest.uri)
-    with Lease(dest, on_wait) as lease, ExitStack() as ray:
+        await_model(settings.triton, model, model_store(settings.model), on_wait)
+    given_text = open_texts(settings.text) if settings.text else None
+    make_step = partial(ExtractStep, settings, source.store, dest, model, given_text)
+    summary, unlisted = Summary(dest.uri), Summary(dest.uri)  # The listing counts in a thread of its own.
+    _log.info("Extracting %s into %s with model %s.", settings.source, dest.uri, model.version)
+    with Lease(dest, on_wait) as lease:
         started = time.monotonic()
-        carrier = Carrier(open_store(text), dest, loaded.fields) if text and isinstance(known, TextStore) else None
-        ledger = ResultWriter(dest, lease, loaded.fields, carrier)
-        todo = pending(source, ledger.index, summary, retry_failed)
-        finished = total = 0
-        while wave := list(islice(todo, WAVE)):
-            if triton is not None:
-                require_agreement(triton, loaded)
-            total += len(wave)
-            if progress:
-                progress(finished, total)
-            if len(wave) > 1:
-                ray.enter_context(ray_session(address))
-            outcomes = run_step(make_step, wave, address, ocr.gpu_share)
-            with closing(outcomes), Committer(ledger, summary) as committer:
-                for outcome in outcomes:
-                    if isinstance(outcome, Gone):
-                        _confirm_gone(source, outcome.entry)
-                        summary.gone += 1
-                    else:
-                        committer.add(outcome)
-                    finished = min(finished + 1, total)
-                    if progress:
-                        progress(finished, total)
-            ledger.save_index()
-        ledger.save_index()
+        carrier = Carrier(given_text.dest, dest, model.fields) if isinstance(given_text, TextStore) else None
+        writer = ResultWriter(dest, lease, model.fields, carrier)
+        with Backlog(pending(source, writer.index, unlisted, settings.retry_failed)) as backlog:
+            if backlog.exceeds(0):
+                if settings.triton is not None:
+                    require_agreement(settings.triton, model)
+                work_off(backlog, make_step, writer, source, summary, address, settings.gpu_share, progress)
+        writer.save_index()
+        delete_parcels(dest)
+    summary.skipped += unlisted.skipped
+    summary.failed_before, summary.not_documents = unlisted.failed_before, unlisted.not_documents
     if carrier:
         summary.decisions_carried, summary.decisions_left = carrier.carried, carrier.left
     summary.seconds = time.monotonic() - started
     return summary
 
 
-def _confirm_gone(source: Source, entry: FileInfo) -> None:
-    if source.store.stat(entry.key) == entry:
-        raise TcpnError(f"Ray's workers cannot see {source.store.locate(entry.key)}: use S3 or a folder on every node.")
+def work_off(
+    backlog: Backlog,
+    make_step: Callable[[], Step],
+    writer: ResultWriter,
+    source: Source,
+    summary: Summary,
+    address: str | None,
+    gpu_share: float,
+    progress: Progress | None,
+) -> None:
+    if progress:
+        progress(0, backlog.total)
+    with (
+        open_pool(make_step, backlog, address, gpu_share) as pool,
+        Committer(writer, source.store, summary, pool.call) as committer,
+    ):
+        for outcomes in pool.outcomes:
+            committer.add(outcomes)
+            if progress:
+                progress(backlog.finished, backlog.total)

@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
+from pipeline.storage.result_writer import Staged
 from pipeline.storage.results import Failure, Result
 
 SAMPLE = 10
@@ -37,11 +38,10 @@ class Summary:
     def failed(self) -> int:
         return self.failure_reasons.total()
 
-    def count_results(self, results: list[Result]) -> None:
-        self.done += len(results)
-        self.pages += sum(result.last_page - result.first_page + 1 for result in results)
-        self.needs_review += sum(bool(result.extraction.review_reasons) for result in results)
-        self.first_results += results[: SAMPLE - len(self.first_results)]
+    def count_results(self, rows: list[Staged]) -> None:
+        self.done += len(rows)
+        self.pages += sum(row.pages for row in rows)
+        self.needs_review += sum(row.needs_review for row in rows)
 
     def count_failures(self, failures: list[Failure]) -> None:
         self.failure_reasons.update(failure.reason for failure in failures)

@@ -8,64 +8,34 @@ import typer
 from rich.console import Console
 from rich.table import Column, Table
 
+from pipeline.batch.settings import ExtractionSettings
 from pipeline.cli import display
 from pipeline.cli.display import count, plain
-from pipeline.core.fields import DateOrder, FieldValue
+from pipeline.cli.settings import with_settings
+from pipeline.core.fields import FieldValue
 from pipeline.core.progress import stage_bars
-from pipeline.ocr.settings import Ocr
+from pipeline.storage.cells import cell_text
 
 if TYPE_CHECKING:
     from pipeline.batch.summary import Summary
     from pipeline.storage.results import Result
 
-SourceArgument = Annotated[str, typer.Argument(metavar="SOURCE", help="A folder, an s3:// prefix, or one file.")]
-DestOption = Annotated[str, typer.Option(metavar="DEST", help="The folder or s3:// prefix for the results.")]
-ModelOption = Annotated[str | None, typer.Option(help="A model's folder.", show_default="the bundled model")]
-TextOption = Annotated[str | None, typer.Option(help="Known text, to skip OCR: an earlier DEST or a text.jsonl.")]
-DateOrderOption = Annotated[
-    DateOrder | None, typer.Option(case_sensitive=False, help="How to read dates that a document leaves open.")
-]
-RetryFailedOption = Annotated[bool, typer.Option("--retry-failed", help="Try failed documents again.")]
-TritonOption = Annotated[str | None, typer.Option(metavar="HOST:PORT", help="Run the model on a Triton server.")]
-OcrOption = Annotated[Ocr, typer.Option(help="Accurate reads every line with the large recogniser, and is slower.")]
-GpuShareOption = Annotated[float, typer.Option(min=0, max=1, help="The share of a GPU that each OCR actor takes.")]
 
-
+@with_settings()
 def extract(
-    source: SourceArgument,
-    out: DestOption,
-    model: ModelOption = None,
-    text: TextOption = None,
-    date_order: DateOrderOption = None,
-    retry_failed: RetryFailedOption = False,
-    triton: TritonOption = None,
-    ocr: OcrOption = Ocr.FAST,
-    gpu_share: GpuShareOption = 0,
+    settings: ExtractionSettings,
     address: Annotated[str | None, typer.Option(metavar="RAY", help="A Ray cluster: HOST:PORT, or auto.")] = None,
 ) -> None:
     """Extract every document under SOURCE that DEST does not hold yet.
 
     Exit status: 0 all done; 1 some documents failed and the rest are stored; 2 the run could not go on.
     """
-    from pipeline import api
+    from pipeline.batch.job import run_extraction
 
     messages = display.console(stderr=True)
     try:
         with stage_bars(messages) as bar:
-            summary = api.extract(
-                source,
-                out,
-                model=model,
-                text=text,
-                date_order=date_order,
-                retry_failed=retry_failed,
-                triton=triton,
-                address=address,
-                ocr=ocr,
-                gpu_share=gpu_share,
-                progress=partial(bar, "Extracting"),
-                on_wait=messages.print,
-            )
+            summary = run_extraction(settings, address, partial(bar, "Extracting"), messages.print)
     except KeyboardInterrupt:
         messages.print("Stopped. Finished documents are stored, and the same command does the rest.", soft_wrap=True)
         raise typer.Exit(130) from None
@@ -132,4 +102,4 @@ def _show_values(result: "Result", console: Console) -> None:
 
 
 def _shown(found: FieldValue) -> str:
-    return plain(f"{found.text} (as read)" if found.value is None else str(found.value))
+    return plain(f"{found.text} (as read)" if found.value is None else cell_text(found.value))

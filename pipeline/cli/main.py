@@ -1,6 +1,7 @@
 """The `tcpn` command. Each subcommand imports what it needs when it runs, so that help is quick."""
 
 import io
+import logging
 import signal
 import sys
 from importlib.metadata import version
@@ -22,6 +23,7 @@ from pipeline.cli.train import train
 from pipeline.cli.triton import triton
 from pipeline.cli.unlabelled import distill, pretrain
 from pipeline.core.errors import TcpnError
+from pipeline.core.logs import log_to_stderr
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (extract, train, retrain, pretrain, distill, evaluate, query, export, review, submit, schedule, stack):
@@ -39,8 +41,11 @@ def _show_version(wanted: bool) -> None:
 @app.callback()
 def _options(
     _: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+    verbose: Annotated[bool, typer.Option("--verbose", help="Show logs and tracebacks, Ray's too.")] = False,
 ) -> None:
     """Invoices and receipts in, Parquet out."""
+    if verbose:
+        log_to_stderr()
 
 
 def main() -> None:
@@ -53,6 +58,7 @@ def main() -> None:
     try:
         app(prog_name="tcpn")
     except TcpnError as error:
+        logging.getLogger(__name__).debug("The command stopped here.", exc_info=True)
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)
     except Exception:  # A fault of ours. Python's own status, 1, would say that the results are stored.

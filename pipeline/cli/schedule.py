@@ -6,21 +6,12 @@ from typing import Annotated
 
 import typer
 
+from pipeline.batch.settings import ExtractionSettings
 from pipeline.cli.display import need_extra
-from pipeline.cli.extract import (
-    DateOrderOption,
-    DestOption,
-    GpuShareOption,
-    ModelOption,
-    OcrOption,
-    SourceArgument,
-    TextOption,
-    TritonOption,
-)
+from pipeline.cli.settings import with_settings
 from pipeline.cli.submit import DASHBOARD
 from pipeline.cli.train import FieldsOption, MatchOn, Renames, Steps, Workers
 from pipeline.core.errors import TcpnError
-from pipeline.ocr.settings import Ocr
 
 RetrainCron = Annotated[
     str | None, typer.Option(metavar="EXPRESSION", help="When to retrain the registry that --model names.")
@@ -28,19 +19,13 @@ RetrainCron = Annotated[
 Labels = Annotated[list[str] | None, typer.Option(metavar="FILE", help="Label files, read at each retraining.")]
 
 
+@with_settings(without=("retry_failed",))
 def schedule(
-    source: SourceArgument,
-    out: DestOption,
+    request: ExtractionSettings,
     cron: Annotated[str | None, typer.Option(metavar="EXPRESSION", help="When to run, such as '0 6 * * *'.")] = None,
     every: Annotated[int | None, typer.Option(metavar="SECONDS", min=1, help="Or the time between runs.")] = None,
     timezone: Annotated[str, typer.Option(metavar="ZONE", help="The time zone of cron expressions.")] = "UTC",
     address: Annotated[str | None, DASHBOARD] = None,
-    model: ModelOption = None,
-    text: TextOption = None,
-    date_order: DateOrderOption = None,
-    triton: TritonOption = None,
-    ocr: OcrOption = Ocr.FAST,
-    gpu_share: GpuShareOption = 0,
     retrain_cron: RetrainCron = None,
     labels: Labels = None,
     fields: FieldsOption = None,
@@ -60,33 +45,22 @@ def schedule(
         from flows.extraction import extraction, run_name
         from flows.retraining import retraining, retraining_name
     from pipeline.cluster.jobs_client import jobs_url
-    from pipeline.cluster.requests import Request
     from pipeline.labels.label import parse_renames
     from pipeline.serving.triton.access import anchor_files
     from pipeline.training.request import RetrainRequest
 
-    request = Request(
-        source=source,
-        out=out,
-        model=model,
-        text=text,
-        date_order=date_order,
-        triton=triton,
-        ocr=ocr,
-        gpu_share=gpu_share,
-    )
     url = None if address is None else jobs_url(address)
     when = make_schedule(cron, every, timezone)
     served = [deployment(extraction, run_name(request), when, request=request.model_dump(mode="json"), address=url)]
     if retrain_cron is not None:
         job = RetrainRequest(
-            dest=out,
-            registry=require_registry(model, here=url is None),
+            dest=request.out,
+            registry=require_registry(request.model, here=url is None),
             labels=labels,
             fields=fields,
             rename=parse_renames(rename or []),
             match_on=match_on,
-            date_order=date_order,
+            date_order=request.date_order,
             min_new=min_new,
             steps=steps,
             workers=workers,

@@ -10,14 +10,14 @@ from typing import Annotated
 import typer
 
 from pipeline.cli.display import need_extra
-from pipeline.cli.extract import ModelOption
 from pipeline.cli.schedule import Labels, RetrainCron, require_registry
+from pipeline.cli.settings import option
 from pipeline.core.errors import TcpnError
 
 
 def stack(
     folder: Annotated[str, typer.Argument(metavar="FOLDER", help="Keeps the stack's data, secrets and logs.")],
-    model: ModelOption = None,
+    model: Annotated[str | None, option("model")] = None,
     every: Annotated[int, typer.Option(metavar="SECONDS", min=1, help="The time between runs.")] = 60,
     triton: Annotated[bool, typer.Option(help="Serve the model with Triton, which needs Linux.")] = True,
     retrain_cron: RetrainCron = None,

@@ -89,23 +89,18 @@ def check(
 
 
 def _compare_documents(location: str, model: "Model", backend: "Backend") -> Iterator[str]:
-    from pipeline.batch.sources import Source, printable
-    from pipeline.batch.text_step import Read, TextStep
+    from pipeline.batch.reading import read_texts
     from pipeline.core.errors import TcpnError
     from pipeline.extraction.extractor import Extractor
     from pipeline.serving.triton.comparison import differing_values
 
-    source, embedded, served = Source(location), Extractor(model), Extractor(model, backend)
-    compared = 0
-    with closing(TextStep(source.store, pictures=model.manifest.needs_images)) as read_text:
-        for entry in source.documents():
-            if not isinstance(read := read_text(entry), Read):
-                print(plain(f"{printable(entry.key)}: cannot be read, and is left out"))
-                continue
-            text = read.text.decode()
-            compared += 1
-            if names := differing_values(embedded.extract(text), served.extract(text)):
-                yield f"{printable(entry.key)}: differs in {', '.join(names)}"
-    if not compared:
+    embedded, served = Extractor(model), Extractor(model, backend)
+    texts, failures = read_texts(location, None, pictures=model.manifest.needs_images)
+    for document in failures:
+        print(plain(f"{document}: cannot be read, and is left out"))
+    for document, (_, text) in texts.items():
+        if names := differing_values(embedded.extract(text), served.extract(text)):
+            yield f"{document}: differs in {', '.join(names)}"
+    if not texts:
         raise TcpnError(f"No document under {location} could be read.")
-    print(f"Compared the values of {count(compared, 'document')}.")
+    print(f"Compared the values of {count(len(texts), 'document')}.")

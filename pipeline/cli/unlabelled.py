@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from pipeline.cli.display import console, count, need_extra
-from pipeline.cli.extract import TextOption
+from pipeline.cli.settings import option
 from pipeline.cli.train import (
     DateOrderOption,
     ImageEncoder,
@@ -28,7 +28,7 @@ Documents = Annotated[str, typer.Argument(metavar="SOURCE", help="The folder or 
 def pretrain(
     source: Documents,
     out: OutOption,
-    text: TextOption = None,
+    text: Annotated[str | None, option("text")] = None,
     preset: PresetOption = None,
     text_encoder: TextEncoder = None,
     image_encoder: ImageEncoder = None,
@@ -62,7 +62,7 @@ def distill(
     out: OutOption,
     student: Annotated[Architecture, typer.Option(help="A slim StrucTexT, or a TCPN.")] = Architecture.STRUCTEXT,
     labels: Annotated[str | None, typer.Option(help="Values for some of the documents. They also score it.")] = None,
-    text: TextOption = None,
+    text: Annotated[str | None, option("text")] = None,
     rename: Renames = None,
     match_on: MatchOn = None,
     date_order: DateOrderOption = None,

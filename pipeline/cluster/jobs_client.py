@@ -1,14 +1,13 @@
 """Ray's Jobs client, with deadlines and one-sentence errors."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
-from unittest.mock import patch
 
 from ray.exceptions import AuthenticationError
 from ray.job_submission import JobStatus, JobSubmissionClient
 
+from pipeline.cluster.environment import environment
 from pipeline.cluster.requests import refuse_credentials
 from pipeline.core.errors import TcpnError, first_line
 
@@ -31,7 +30,7 @@ class Cluster:
     def __init__(self, address: str) -> None:
         self._url = jobs_url(address)
         # Ray prefers its variables to the address that it is given.
-        with self._explained(), patch.dict(os.environ, RAY_API_SERVER_ADDRESS=self._url):
+        with self._explained(), environment({"RAY_API_SERVER_ADDRESS": self._url}):
             self._client = _Client(self._url)
 
     def jobs(self) -> list[str]:

@@ -1,15 +1,13 @@
 """What a job is asked to do, and how its answer comes back through its log."""
 
+import os
 from pathlib import Path
 from typing import Annotated, ClassVar, Generic, Self, TypeVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError
 
-from pipeline.batch.summary import Summary
 from pipeline.core.errors import EmptySourceError, TcpnError
-from pipeline.core.fields import DateOrder
-from pipeline.ocr.settings import Ocr
-from pipeline.storage.store import open_store
+from pipeline.storage.store import is_s3
 
 S = TypeVar("S")
 """A job's summary. It holds no document's values, since more people read logs than results."""
@@ -21,18 +19,14 @@ ANSWER = "tcpn-answer-1 "
 def _valid_anywhere(location: str) -> str:
     """A job does not run in the caller's working folder."""
     refuse_credentials(location)
-    open_store(location)  # Refuses an empty location and an unknown scheme.
-    return location if location.startswith("s3://") else str(Path(location).expanduser().absolute())
+    return location if is_s3(location) else str(Path(location).expanduser().absolute())
 
 
-def _triton_address(address: str) -> str:
-    from pipeline.serving.triton.access import host_and_port
-
-    host_and_port(address)  # Refuses one that holds a key, before it is kept in a job list or a flow's parameters.
-    return address
+def _as_text(location: object) -> object:
+    return os.fspath(location) if isinstance(location, os.PathLike) else location
 
 
-Location = Annotated[str, AfterValidator(_valid_anywhere)]
+Location = Annotated[str, BeforeValidator(_as_text), AfterValidator(_valid_anywhere)]
 
 
 class Answer(BaseModel, Generic[S]):
@@ -72,25 +66,6 @@ class Job(BaseModel, Generic[S]):
 
     def answer(self, log: list[str], ending: str) -> Answer[S]:
         raise NotImplementedError
-
-
-class Request(Job[Summary]):
-    """The options of `tcpn extract`."""
-
-    driver = "pipeline.batch.driver"
-
-    source: Location
-    out: Location
-    model: Location | None = None
-    text: Location | None = None
-    date_order: DateOrder | None = None
-    retry_failed: bool = False
-    triton: Annotated[str, AfterValidator(_triton_address)] | None = None
-    ocr: Ocr = Ocr.FAST
-    gpu_share: float = 0
-
-    def answer(self, log: list[str], ending: str) -> Answer[Summary]:
-        return Answer[Summary].find(log, ending)
 
 
 def refuse_credentials(address: str) -> None:

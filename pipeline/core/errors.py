@@ -8,10 +8,12 @@ class TcpnError(Exception):
 class DocumentError(TcpnError):
     """One document cannot be read, through a fault of its own. `reason` is a short code for the failures table."""
 
-    def __init__(self, reason: str, message: str) -> None:
-        super().__init__(reason, message)
+    def __init__(self, reason: str, message: str, traceback: str | None = None) -> None:
+        super().__init__(reason, message, traceback)
         self.reason = reason
         self.message = message
+        self.traceback = traceback
+        """Of an unexpected error or a crash."""
 
     def __str__(self) -> str:
         return self.message

@@ -12,10 +12,6 @@ _CERTAIN, _CERTAIN_ITEM = 0.97, 0.85
 """The least confidence that stands in a single field, and in line items, which fill most of a page."""
 
 
-def has_slim_lines(text: DocumentText) -> bool:
-    return any(line.is_slim for page in text.pages for line in page.lines)
-
-
 def value_lines(manifest: Manifest, proposals: Proposals, text: DocumentText) -> LinePlaces:
     wanted = [(part, _CERTAIN_ITEM) for link in proposals.links or () for part in (link.key, link.value)]
     for field in (entry.field for entry in manifest.fields if not entry.choices):

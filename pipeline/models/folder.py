@@ -52,6 +52,11 @@ class Model:
         return Model({name: data for name, data in self.files.items() if name != WEIGHTS})
 
 
+def require_trained(model: Model) -> None:
+    if not (model.fields or model.manifest.links):
+        raise TcpnError(f"Model {model.version} is only pre-trained: give it to tcpn train as --start-from.")
+
+
 def read_model(store: Store) -> Model:
     """The model in a store, or the current one of a registry."""
     if current := read_pointer(store):

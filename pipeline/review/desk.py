@@ -14,7 +14,7 @@ from pipeline.review.entries import from_page
 from pipeline.review.rows import Content, Rows
 from pipeline.review.sheets import CORNERS, Entry, Sheet, Sheets, blocks
 from pipeline.review.wording import label
-from pipeline.storage.decisions import Cell, Pages, Reason, read_decisions, standing
+from pipeline.storage.decisions import Cell, Pages, Reason, read_decisions
 from pipeline.storage.reviewing import Answers, Reviewer, Subject
 
 Text = Annotated[str, StringConstraints(max_length=2000)]
@@ -90,7 +90,7 @@ class Desk:
     def undo(self, sha256: str, pages: Pages, asked: Undo) -> str:
         with self._lock:
             content = self._rows.content(sha256)
-            lines = standing(content.decisions)
+            lines = content.standing
             for at, line in enumerate(lines):
                 is_meant = line.id == asked.decision and line.action == "correct"
                 if is_meant and any(later.confirmed and later.pages == line.pages for later in lines[at + 1 :]):

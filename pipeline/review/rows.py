@@ -4,7 +4,6 @@ The results are copied once into a private database. There `current.sql` is run 
 and their fresh decisions, so a decision costs the same in a DEST of any size.
 """
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,8 +14,9 @@ from typing import Any
 import duckdb
 
 from pipeline.core.fields import Field
-from pipeline.storage.current import VIEW_SQL, open_current, quoted, with_tables
+from pipeline.storage.current import open_current, quoted, with_tables
 from pipeline.storage.decisions import Decision, Pages, read_decisions
+from pipeline.storage.standing import GIVEN_SQL, give_lines, those_in
 from pipeline.storage.store import open_store
 
 Record = dict[str, Any]
@@ -25,7 +25,6 @@ _DOUBT = 0.5
 """How sure a row is at most if it is flagged for anything but a low confidence."""
 _SUMMARY = {"vendor": "vendor_name", "number": "invoice_number", "total": "total", "currency": "currency"}
 _CONTENTS_KEPT = 64
-_CHOSEN_SQL = re.sub(r"read_text\('[^']*'\)", "chosen_labels", re.sub(r"read_parquet\(.*\)", "chosen", VIEW_SQL))
 _VERSIONS_SQL = """WITH RECURSIVE versions(sha256) AS (
     SELECT ?::VARCHAR UNION SELECT other FROM versions JOIN links USING (sha256)) FROM versions ORDER BY ALL"""
 
@@ -43,9 +42,10 @@ class Content:
     pages: Pages
     sources: list[str]
     rows: dict[Pages, Record]
-    """Those of `invoices`: none if it is rejected, and several if it is split."""
+    """Those of `invoices`, with the names that are `decided`: none if it is rejected, and several if it is split."""
     decisions: list[Decision]
     """Undone ones too."""
+    standing: list[Decision]
     is_replaced: bool
     """By a later version of the file."""
 
@@ -131,17 +131,16 @@ class Rows:
     def _apply(self, sha256: str, copies: list[Record], versions: list[str], decisions: list[Decision]) -> Content:
         run = self._database.execute
         among = f"sha256 IN ({', '.join('?' * len(versions))})"
-        run(f"CREATE OR REPLACE TEMP TABLE chosen AS FROM results WHERE {among}", versions)
-        run(
-            "CREATE OR REPLACE TEMP TABLE chosen_labels AS SELECT unnest(?::VARCHAR[]) AS content, '' AS filename",
-            [[decision.model_dump_json() for decision in decisions]],
-        )
-        run(with_tables(_CHOSEN_SQL).replace("CREATE ", "CREATE OR REPLACE TEMP "))
+        run(f"CREATE OR REPLACE TEMP TABLE given_rows AS FROM results WHERE {among}", versions)
+        give_lines(self._database, decisions)
+        run(with_tables(GIVEN_SQL).replace("CREATE ", "CREATE OR REPLACE TEMP "))
         run("CREATE OR REPLACE TEMP TABLE shown AS FROM invoices")
         run(f"DELETE FROM queue WHERE {among}", versions)
         run(f"INSERT INTO queue BY NAME {_queue_sql('shown', self.fields)}")
         shown = self._select(
-            "SELECT * EXCLUDE (extracted_at, reviewed_at, pairs) FROM shown WHERE sha256 = ? ORDER BY first_page",
+            """SELECT shown.* EXCLUDE (extracted_at, reviewed_at, pairs),
+                flatten([json_keys(patch) FOR patch IN coalesce(patches, [])]) AS decided
+            FROM shown LEFT JOIN _reviews USING (sha256, first_page, last_page) WHERE sha256 = ? ORDER BY first_page""",
             [sha256],
         )
         is_replaced = bool(self._select("SELECT 1 FROM _lineages WHERE sha256 = ? AND is_replaced", [sha256]))
@@ -149,8 +148,9 @@ class Rows:
         rows = {(row["first_page"], row["last_page"]): row for row in shown}
         sources = [copy["source"] for copy in reversed(copies)]
         own = [line for line in decisions if line.sha256 == sha256]
+        standing = those_in("decisions", self._database, own)
         pages = first["first_page"], first["last_page"]
-        return Content(sha256, first["document"], pages, sources, rows, own, is_replaced)
+        return Content(sha256, first["document"], pages, sources, rows, own, standing, is_replaced)
 
     def _select(self, sql: str, parameters: object) -> list[Record]:
         result = self._database.execute(sql, parameters)

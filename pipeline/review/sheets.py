@@ -11,7 +11,7 @@ from pipeline.extraction.extractor import Extractor
 from pipeline.models.folder import Model
 from pipeline.review.entries import to_page
 from pipeline.review.rows import Content, Record, Rows
-from pipeline.storage.decisions import Pages, standing
+from pipeline.storage.decisions import Pages
 from pipeline.storage.texts import TextStore
 from pipeline.values.parsing import Conventions, infer_conventions
 
@@ -55,10 +55,7 @@ class Sheets:
         That reading is stored only when it is confirmed, since retraining takes a decision's values for true.
         """
         row = content.rows[pages]
-        decisions = standing(content.decisions)
-        latest_split = [line.id for line in decisions if line.action == "split"][-1:]
-        counted = (line for line in decisions if line.action == "correct" or line.id in latest_split)
-        decided = frozenset(name for line in counted if line.pages == pages for name in line.cells)
+        decided = frozenset(row["decided"])
         values = dict(_entries(row["fields"] or {}, self._rows.fields))
         reasons = tuple(row["review_reasons"])
         if row["is_split"] and row["needs_review"] and (reading := self._reading(content.sha256, pages)):

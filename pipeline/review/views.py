@@ -9,7 +9,7 @@ from pipeline.review.entries import to_page
 from pipeline.review.rows import Content, Record, Rows
 from pipeline.review.sheets import Entry, Sheet, Sheets, blocks
 from pipeline.review.wording import decision_text, label, page_range, reason_text, spelled
-from pipeline.storage.decisions import Pages, standing
+from pipeline.storage.decisions import Pages
 
 _CHECKS = ("sum_mismatch", "items_mismatch", "iban_mismatch")
 
@@ -110,7 +110,7 @@ def _reasons(sheet: Sheet) -> list[Record]:
 def _history(content: Content, pages: Pages) -> list[Record]:
     """The decisions about the file that stand, newest first."""
     history = []
-    for id_, group in groupby(standing(content.decisions), key=lambda line: line.id):
+    for id_, group in groupby(content.standing, key=lambda line: line.id):
         first, *_ = lines = list(group)
         where = "" if first.action == "split" or first.pages == pages else f" (p. {page_range(*first.pages)})"
         text = f"{first.reviewer} {decision_text(lines)}{where}"

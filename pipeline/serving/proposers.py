@@ -5,25 +5,19 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from pipeline.core.errors import TcpnError
 from pipeline.core.text import DocumentText
 from pipeline.models.common.candidates import Link, Proposals
 from pipeline.models.common.decoding import propose
 from pipeline.models.common.inputs import Tensors, encode
 from pipeline.models.common.lattice import Lattice, build_lattices
 from pipeline.models.common.vocabulary import Vocabulary
-from pipeline.models.folder import LINKER, TOKENIZER, Model
+from pipeline.models.folder import LINKER, TOKENIZER, Model, require_trained
 from pipeline.models.structext import decoding
 from pipeline.models.structext.pictures import pixels
 from pipeline.models.structext.tokens import Tokens
 from pipeline.models.structext.windows import Cover, cover
 from pipeline.serving.backend import Backend
 from pipeline.serving.embedded import open_session
-
-
-def require_trained(model: Model) -> None:
-    if not (model.fields or model.manifest.links):
-        raise TcpnError(f"Model {model.version} is only pre-trained: give it to tcpn train as --start-from.")
 
 
 class TcpnProposer:

@@ -1,15 +1,15 @@
 """A Ray head and its workers from `ray start`, with token authentication."""
 
-import site
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from pipeline.cluster.private import LOOPBACK_ONLY, NO_USAGE_REPORTS, private_home
 from pipeline.stack.service import HOST, Service, free_ports, is_listening, python
 
-_OBJECT_STORE_BYTES = 256 * 2**20  # Only names and values pass through it.
+_OBJECT_STORE_BYTES = 256 * 2**20  # Only names pass through it.
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class RayCluster:
         """A node that is ready. Left to choose their own ports, its agents would get only seconds to start."""
         agent, agent_grpc, runtime_agent, metrics = free_ports(4)
         command = python(
-            "pipeline.stack.ray_start",
+            "pipeline.cluster.private",
             "start",
             "--block",
             "--disable-usage-stats",
@@ -65,15 +65,11 @@ def ray_cluster(logs: Path, environment: Mapping[str, str]) -> Iterator[RayClust
     """A place for nodes. `environment` holds RAY_AUTH_TOKEN and the nodes' S3 settings."""
     # Under /tmp, because Ray's sockets lie below it and a socket's whole path has about 104 bytes.
     with tempfile.TemporaryDirectory(prefix="tcpn", dir="/tmp", ignore_cleanup_errors=True) as home:
-        # Ray asks cloud metadata addresses where it runs unless this file is in its home.
-        Path(home, "ray_bootstrap_config.yaml").write_text("{}")
         own = {
-            "HOME": home,
-            "PYTHONUSERBASE": site.getuserbase(),
+            **private_home(home),
+            **LOOPBACK_ONLY,
+            **NO_USAGE_REPORTS,
             "RAY_AUTH_MODE": "token",
-            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # Binds to loopback, on Linux too.
-            "RAY_USAGE_STATS_ENABLED": "0",
-            "RAY_USAGE_STATS_REPORT_URL": "",
             "RAY_GRACEFUL_SHUTDOWN_DRAIN_TIMEOUT_S": "0",
             "RAY_DASHBOARD_STARTUP_TIMEOUT_S": "300",
             "RAY_DASHBOARD_SUBPROCESS_MODULE_WAIT_READY_TIMEOUT": "300",

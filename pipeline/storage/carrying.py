@@ -1,7 +1,7 @@
 """Brings reviewers' decisions from an earlier DEST into a new one, so that a new model loses none of their work."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 from decimal import Decimal
@@ -14,11 +14,11 @@ import pyarrow as pa
 
 from pipeline.core.fields import Field, FieldType
 from pipeline.files.base import Store
-from pipeline.storage.decisions import Cell, Cells, Decision, append_decision, decision_ids, read_decisions, standing
+from pipeline.storage.decisions import Cell, Cells, Decision, append_decision, decision_ids, read_decisions
 from pipeline.storage.results import DOCUMENTS, read_table, table_files
 
 _CONTENTS_AT_ONCE = 8
-_PARSERS = {FieldType.DATE: date.fromisoformat, FieldType.AMOUNT: Decimal}
+_PARSERS: dict[FieldType, Callable[[str], object]] = {FieldType.DATE: date.fromisoformat, FieldType.AMOUNT: Decimal}
 
 
 class Carrier:
@@ -52,21 +52,19 @@ class Carrier:
     def _carry(self, sha256: str) -> None:
         """Newest first, so that no decision arrives before its undo."""
         decisions = read_decisions(self._old, sha256)
-        corrections = [line for line in standing(decisions) if line.action == "correct"]
         for id_, lines in groupby(reversed(decisions), key=lambda line: line.id):
             if id_ in self._waiting[sha256]:
-                append_decision(self._new, [self._fitted(self._pinned(line, corrections)) for line in lines][::-1])
+                append_decision(self._new, [self._fitted(self._pinned(line)) for line in lines][::-1])
 
-    def _pinned(self, line: Decision, corrections: list[Decision]) -> Decision:
+    def _pinned(self, line: Decision) -> Decision:
         """A confirmation is of the values that the row had then, and not of what the new model reads."""
-        decided = {name for other in corrections if other.pages == line.pages for name in other.cells}
-        unsaid = {field.group or field.name for field in self._fields} - decided
-        if not (line.confirmed and unsaid and line in corrections):
+        unsaid = {field.group or field.name for field in self._fields} - line.cells.keys()
+        if not (line.confirmed and unsaid and line.action == "correct"):
             return line
         with self._lock:
             row = self._confirmed_rows().get(line.sha256)
         values = (row and row.as_py()) or {}
-        seen = {name: _cells(values[name]) for name in unsaid & values.keys() if _is_settled(values[name])}
+        seen = {name: _cells(values[name]) for name in unsaid & values.keys() if _is_as_read(values[name])}
         return line.model_copy(update={"cells": seen | line.cells})
 
     def _read_confirmed_rows(self) -> dict[str, pa.Scalar]:
@@ -93,11 +91,11 @@ class Carrier:
         return True
 
 
-def _is_settled(stored: Any) -> bool:
-    """A decision cannot hold text that has no single reading."""
+def _is_as_read(stored: Any) -> bool:
+    """Another decision holds what a reviewer has set, and none can hold text that has no single reading."""
     if isinstance(stored, list):
-        return all(_is_settled(member) for row in stored for member in row.values())
-    return stored is None or stored["value"] is not None
+        return all(_is_as_read(member) for row in stored for member in row.values())
+    return stored is None or (stored["value"] is not None and stored["origin"] != "reviewed")
 
 
 def _cells(stored: Any) -> Any:

@@ -22,7 +22,7 @@ from pipeline.core.errors import TcpnError
 from pipeline.core.fields import Field
 from pipeline.files.base import Store
 from pipeline.files.folder import FolderStore
-from pipeline.storage.decisions import LABELS, read_decisions
+from pipeline.storage.decisions import LABELS, Decision, read_decisions
 from pipeline.storage.results import DOCUMENTS, FAILURES, encode_failures, encode_results, read_table, table_files
 from pipeline.storage.store import open_store
 
@@ -45,6 +45,8 @@ class Current:
     connection: duckdb.DuckDBPyConnection
     fields: list[Field]
     """Those of every model that has written to the DEST."""
+    decisions: list[Decision]
+    """All that the views were made from, oldest first."""
 
     def stream(self, sql: str) -> pa.RecordBatchReader:
         """The rows of the last statement, a batch at a time. One without a result gives no columns."""
@@ -65,7 +67,8 @@ def open_current(dest: str) -> Iterator[Current]:
         raise TcpnError(f"{dest} holds no results: run tcpn extract with --out {dest} first.")
     with TemporaryDirectory(prefix="tcpn-query-") as scratch:
         try:
-            fields = _snapshot(store, Path(scratch))
+            decisions = read_decisions(store)
+            fields = _snapshot(store, decisions, Path(scratch))
             with duckdb.connect(
                 config={**dict.fromkeys(_OFF, False), "temp_directory": f"{scratch}/spill"}
             ) as connection:
@@ -74,7 +77,7 @@ def open_current(dest: str) -> Iterator[Current]:
                 connection.execute((with_tables(VIEW_SQL) + _FAILURES_SQL).replace("'DEST/", f"'{root}/"))
                 connection.execute(_items_sql(fields))
                 connection.execute(_PAIRS_SQL)
-                yield Current(connection, fields)
+                yield Current(connection, fields, decisions)
         except BrokenPipeError:
             raise
         except RuntimeError as error:
@@ -106,9 +109,9 @@ def rows_of(reader: pa.RecordBatchReader) -> Iterator[tuple[object, ...]]:
         yield from zip(*(column.to_pylist() for column in batch.columns), strict=True)
 
 
-def _snapshot(dest: Store, root: Path) -> list[Field]:
+def _snapshot(dest: Store, decisions: Sequence[Decision], root: Path) -> list[Field]:
     """Fills `root` with the tables and the checked decisions of a DEST, and returns its fields."""
-    decisions = "".join(decision.model_dump_json() + "\n" for decision in read_decisions(dest))
+    lines = "".join(decision.model_dump_json() + "\n" for decision in decisions)
     copy = FolderStore(str(root))
     copy.uri = dest.uri  # Errors name the real file.
 
@@ -132,7 +135,7 @@ def _snapshot(dest: Store, root: Path) -> list[Field]:
     for key, data in (
         (f"{DOCUMENTS}!columns.parquet", encode_results([], fields)),
         (f"{FAILURES}!columns.parquet", encode_failures([])),
-        (f"{LABELS}all.jsonl", decisions.encode()),
+        (f"{LABELS}all.jsonl", lines.encode()),
     ):
         if data:
             (root / key).parent.mkdir(exist_ok=True)

@@ -112,6 +112,12 @@ SELECT sha256, first_page, last_page FROM _in_force WHERE action = 'split'
 UNION ALL
 SELECT sha256, min(first_new_page), last_page FROM _lineages WHERE stays AND NOT is_split GROUP BY ALL;
 
+-- The decisions in force that are about a range of pages that has a row, unless it is rejected or replaced.
+CREATE VIEW _applied AS
+FROM _in_force SEMI JOIN (
+    SELECT sha256, first_page, last_page FROM _rows ANTI JOIN _parts USING (sha256) UNION ALL FROM _parts
+) USING (sha256, first_page, last_page);
+
 -- What reviewers say about each row. A correction passes to a later version in which the model reads the same.
 CREATE VIEW _reviews AS
 WITH inherited AS (
@@ -119,8 +125,7 @@ WITH inherited AS (
         json_group_object(cell.key, cell.value) AS cells
     FROM _lineages AS old
     JOIN _lineages AS new ON new.lineage = old.lineage AND new.sha256 = old.latest AND NOT new.stays
-    JOIN _in_force AS line ON line.sha256 = old.sha256 AND line.first_page = 1 AND line.last_page = old.last_page,
-    json_each(line.cells) AS cell
+    JOIN _applied AS line ON line.sha256 = old.sha256, json_each(line.cells) AS cell
     WHERE old.is_replaced AND json_extract(old.reading -> cell.key, '$..text')
         IS NOT DISTINCT FROM json_extract(new.reading -> cell.key, '$..text')
     GROUP BY ALL
@@ -128,7 +133,7 @@ WITH inherited AS (
 SELECT sha256, first_page, last_page, list(cells ORDER BY reviewer IS NOT NULL, decided_at, id) AS patches,
     bool_or(confirmed) AS confirmed, arg_max(reviewer, (decided_at, id)) AS reviewer,
     max(decided_at) FILTER (reviewer IS NOT NULL) AS reviewed_at
-FROM (FROM _in_force WHERE action IN ('correct', 'split') UNION ALL BY NAME FROM inherited)
+FROM (FROM _applied WHERE action IN ('correct', 'split') UNION ALL BY NAME FROM inherited)
 GROUP BY ALL;
 
 CREATE VIEW invoices AS

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 from decimal import Decimal
@@ -94,18 +94,11 @@ def read_decisions(dest: Store, sha256: str | None = None) -> list[Decision]:
 
 def decision_ids(dest: Store) -> set[tuple[str, str]]:
     """The sha256 and id of every decision. Only a file that something else has renamed is opened."""
-    ids = set()
+    ids: set[tuple[str, str]] = set()
     for key in _keys(dest, LABELS):
         named = _NAME.fullmatch(key)
         ids |= {(named[1], named[2])} if named else {(line.sha256, line.id) for line in _read(dest, key)}
     return ids
-
-
-def standing(decisions: Iterable[Decision]) -> list[Decision]:
-    """Without the undone decisions and their undos."""
-    decisions = list(decisions)
-    undone = {decision.undoes for decision in decisions}
-    return [decision for decision in decisions if decision.action != "undo" and decision.id not in undone]
 
 
 def _keys(dest: Store, prefix: str) -> list[str]:

@@ -1,9 +1,11 @@
 """What a DEST already holds, in a form that is small in memory and quick to load."""
 
 import hashlib
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
@@ -13,39 +15,49 @@ from pipeline.core.fields import Field
 from pipeline.files.base import FileInfo, Store
 from pipeline.storage.results import DOCUMENTS, FAILURES, encode_table, read_table, table_files
 
-KEY = "_state/index"
+KEY = "_state/index-2"
+"""The number is that of its layout. Another release's index is not read, since one can be built anew."""
 ACCESS_DENIED = "access_denied"
 """The one failure that is tried again by every run, since its cure changes nothing in the file."""
 
-_WIDTH = 16
+_WIDTH, _HALF = 16, 8
 _COLUMNS = {DOCUMENTS: ["source", "source_version", "sha256"], FAILURES: ["source", "source_version", "reason"]}
 _FILES_AT_ONCE = 16
 
 
 class _Facts:
-    """A set of tuples of strings, at 16 bytes each: a sorted array of digests, and the latest few beside it."""
+    """A set of digests: a sorted array, and the latest few beside it. One thread may add while another asks."""
 
     def __init__(self, packed: bytes = b"") -> None:
         self._sorted = np.frombuffer(packed, f"S{_WIDTH}")
-        self._recent: set[bytes] = set()
+        self._recent: dict[bytes, set[bytes]] = {}
+        self._lock = threading.Lock()
 
-    def has(self, *fact: str) -> bool:
-        digest = _digest(fact)
-        at = int(self._sorted.searchsorted(digest))
-        return digest in self._recent or self._sorted[at : at + 1].tobytes() == digest
+    def has(self, digest: bytes) -> bool:
+        with self._lock:
+            at = int(self._sorted.searchsorted(digest))
+            return digest in self._recent.get(digest[:_HALF], ()) or self._sorted[at : at + 1].tobytes() == digest
 
-    def add(self, *fact: str) -> None:
-        self._recent.add(_digest(fact))
-        if len(self._recent) > max(50_000, len(self._sorted) // 16):
-            self._merge()
+    def starting_with(self, half: bytes) -> bytes:
+        """Every digest with this first half, joined."""
+        with self._lock:
+            start, end = self._sorted.searchsorted(half), self._sorted.searchsorted(half + b"\xff" * _HALF, "right")
+            return self._sorted[start:end].tobytes() + b"".join(self._recent.get(half, ()))
+
+    def add(self, digest: bytes) -> None:
+        with self._lock:
+            self._recent.setdefault(digest[:_HALF], set()).add(digest)
+            if len(self._recent) > max(50_000, len(self._sorted) // 16):
+                self._merge()
 
     def packed(self) -> bytes:
-        self._merge()
-        return self._sorted.tobytes()
+        with self._lock:
+            self._merge()
+            return self._sorted.tobytes()
 
     def _merge(self) -> None:
-        recent = np.array(sorted(self._recent), f"S{_WIDTH}")
-        self._sorted, self._recent = np.insert(self._sorted, self._sorted.searchsorted(recent), recent), set()
+        recent = np.array(sorted(chain.from_iterable(self._recent.values())), f"S{_WIDTH}")
+        self._sorted, self._recent = np.insert(self._sorted, self._sorted.searchsorted(recent), recent), {}
 
 
 class Index:
@@ -64,34 +76,42 @@ class Index:
         for table, files in listed.items():
             self.absorb(table, files[len(self.files[table]) :])
 
-    def has_source(self, source: str) -> bool:
-        return self._facts.has("source", source)
+    def contents(self, source: str) -> bytes:
+        """What `is_among` needs to tell the contents that this source has had. Empty if it has no row."""
+        return self._facts.starting_with(_digest(source)[:_HALF])
 
     def has_version(self, source: str, version: str) -> bool:
-        return self._facts.has("version", source, version)
-
-    def has_content(self, source: str, sha256: str) -> bool:
-        return self._facts.has("content", source, sha256)
+        return self._facts.has(_digest("version", source, version))
 
     def has_failed(self, source: str, version: str) -> bool:
-        return self._facts.has("failed", source, version)
+        return self._facts.has(_digest("failed", source, version))
 
     def add_version(self, source: str, version: str) -> None:
         """Notes that this version of a file has content that is already extracted."""
-        self._facts.add("version", source, version)
+        self._facts.add(_digest("version", source, version))
+        self._changed = True
+
+    def add_file(self, table: str, file: FileInfo, rows: Iterable[Sequence[str]], fields: Iterable[Field]) -> None:
+        """Takes in the next file of a table, with each row's source, version, and sha256 or reason."""
+        for source, version, detail in rows:
+            if table == DOCUMENTS:
+                self.add_version(source, version)
+                self._facts.add(_content_digest(source, detail))
+            elif detail != ACCESS_DENIED:
+                self._facts.add(_digest("failed", source, version))
+        self.fields.update((field.path, field) for field in fields)
+        self.files[table].append(file)
         self._changed = True
 
     def absorb(self, table: str, files: Sequence[FileInfo]) -> None:
-        """Takes in the next files of a table."""
+        """Reads the next files of a table."""
         with ThreadPoolExecutor(_FILES_AT_ONCE) as threads:
             for start in range(0, len(files), 4 * _FILES_AT_ONCE):
                 some = files[start : start + 4 * _FILES_AT_ONCE]
                 contents = threads.map(lambda file: read_table(self._dest, file.key, _COLUMNS[table]), some)
                 for file, (rows, fields, _) in zip(some, contents, strict=True):
-                    self._add_rows(table, rows)
-                    self.fields.update((field.path, field) for field in fields)
-                    self.files[table].append(file)
-                    self._changed = True
+                    columns = (rows[name].to_pylist() for name in _COLUMNS[table])
+                    self.add_file(table, file, zip(*columns, strict=True), fields)
 
     def save(self) -> None:
         if self._changed:
@@ -109,19 +129,20 @@ class Index:
             self.fields = {field.path: field for field in fields}
             self.files = covered
 
-    def _add_rows(self, table: str, rows: pa.Table) -> None:
-        for source, version, detail in zip(*(rows[name].to_pylist() for name in _COLUMNS[table]), strict=True):
-            if table == DOCUMENTS:
-                self._facts.add("source", source)
-                self._facts.add("version", source, version)
-                self._facts.add("content", source, detail)
-            elif detail != ACCESS_DENIED:
-                self._facts.add("failed", source, version)
+
+def is_among(contents: bytes, source: str, sha256: str) -> bool:
+    """Whether a source has a row for this content, given its `Index.contents`. So a worker needs no index."""
+    digests = (contents[start : start + _WIDTH] for start in range(0, len(contents), _WIDTH))
+    return bool(contents) and _content_digest(source, sha256) in digests
 
 
-def _digest(parts: Sequence[str]) -> bytes:
+def _content_digest(source: str, sha256: str) -> bytes:
+    return _digest(source)[:_HALF] + _digest(source, sha256)[:_HALF]
+
+
+def _digest(*parts: str) -> bytes:
     return hashlib.blake2b("\0".join(parts).encode(), digest_size=_WIDTH).digest()
 
 
 def _fingerprint(files: Sequence[FileInfo]) -> str:
-    return _digest([f"{file.key} {file.version}" for file in files]).hex()
+    return _digest(*(f"{file.key} {file.version}" for file in files)).hex()

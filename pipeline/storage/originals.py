@@ -39,7 +39,7 @@ def label_names(rows: Iterable[tuple[str, str, str]], with_shared: bool = False)
     contents: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for source, document, sha256 in rows:
         contents[document][source].append(sha256)
-    names = {}
+    names: dict[str, str] = {}
     for document, sources in contents.items():
         held = {source: _held(source, versions) for source, versions in sources.items()}
         is_shared = len(set(held.values())) > 1

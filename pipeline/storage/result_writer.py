@@ -5,86 +5,108 @@ number that it tries, so it cannot repeat a row, even if it stalled and lost its
 """
 
 import re
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any, NamedTuple
 
 from pipeline.core.errors import TcpnError
 from pipeline.core.fields import Field
 from pipeline.files.base import Store, StoreError
 from pipeline.storage.carrying import Carrier
-from pipeline.storage.index import Index
+from pipeline.storage.index import Index, is_among
 from pipeline.storage.lease import Lease
-from pipeline.storage.results import DOCUMENTS, FAILURES, Failure, Result, encode_failures, encode_results
+from pipeline.storage.parcels import Pick, delete_parcels, merge_parcels
+from pipeline.storage.results import DOCUMENTS, FAILURES, Failure, encode_failures
 
-CHANGED_CONTENT = "new_content_under_old_name"
+
+class Staged(NamedTuple):
+    """A row in a parcel. Those of one parcel come together, and in its order."""
+
+    parcel: str
+    source: str
+    source_version: str
+    sha256: str
+    pages: int
+    needs_review: bool
 
 
 class ResultWriter:
     """The writing end of a DEST, for the holder of its lease. One thread at a time may use it."""
 
     def __init__(self, dest: Store, lease: Lease, fields: Sequence[Field], carrier: Carrier | None = None) -> None:
-        self._dest = dest
+        self.dest = dest
         self._lease = lease
-        self._fields = fields
+        self.fields = fields
         self.index = Index(dest)
         self._check_fields()
         self._carrier = carrier
         if carrier:
             carrier.catch_up()
 
-    def commit_results(self, results: Sequence[Result]) -> list[Result]:
-        """Writes the results that are new as one file, and returns them as written."""
+    def commit_results(self, rows: Sequence[Staged], call: Callable[..., Any]) -> tuple[list[Staged], str | None]:
+        """Has the rows that are new written as one file, by `call`. Returns them as written, and the file's key."""
         if self._carrier:  # First, so that no row is ever seen without its decisions.
-            self._carrier.carry(result.sha256 for result in results)
-        while new := self._new(results):
-            if self._append(DOCUMENTS, encode_results(new, self._fields)):
+            self._carrier.carry(row.sha256 for row in rows)
+        parcels = list(dict.fromkeys(row.parcel for row in rows))
+        while True:
+            picks = bytes(self._picks(rows))
+            picked = ((row, pick) for row, pick in zip(rows, picks, strict=True) if pick)
+            new = [row if pick == Pick.KEEP else row._replace(needs_review=True) for row, pick in picked]
+            facts = [(row.source, row.source_version, row.sha256) for row in new]
+            merge = partial(call, merge_parcels, self.dest, parcels, picks)
+            if (key := self._append(DOCUMENTS, merge, facts) if new else None) or not new:
                 break
             self._check_fields()
-        for result in results:
-            if not self.index.has_version(result.source, result.source_version):
-                self.index.add_version(result.source, result.source_version)
-        return new
+        for row, pick in zip(rows, picks, strict=True):
+            if not (pick or self.index.has_version(row.source, row.source_version)):
+                self.index.add_version(row.source, row.source_version)
+        if parcels:
+            call(delete_parcels, self.dest, parcels)
+        return new, key
 
     def commit_failures(self, failures: Sequence[Failure]) -> None:
-        while failures and not self._append(FAILURES, encode_failures(failures)):
+        facts = [(failure.source, failure.source_version, failure.reason) for failure in failures]
+        while failures and not self._append(FAILURES, partial(self.dest.create, data=encode_failures(failures)), facts):
             pass
 
     def save_index(self) -> None:
         self._lease.renew()
         self.index.save()
 
-    def _new(self, results: Sequence[Result]) -> list[Result]:
-        new = []
-        for result in {(result.source, result.sha256): result for result in results}.values():
-            if self.index.has_content(result.source, result.sha256):
-                continue
-            if self.index.has_source(result.source):
-                reasons = (*result.extraction.review_reasons, CHANGED_CONTENT)
-                result = replace(result, extraction=replace(result.extraction, review_reasons=reasons))
-            new.append(result)
-        return new
+    def _picks(self, rows: Sequence[Staged]) -> Iterator[Pick]:
+        seen = set()
+        for row in rows:
+            contents = self.index.contents(row.source)
+            if (row.source, row.sha256) in seen or is_among(contents, row.source, row.sha256):
+                yield Pick.DROP
+            else:
+                yield Pick.FLAG_AS_CHANGED if contents else Pick.KEEP
+            seen.add((row.source, row.sha256))
 
-    def _append(self, table: str, data: bytes) -> bool:
-        """False if another writer had the next number. Either way the index takes in the file that now has it."""
+    def _append(self, table: str, create: Callable[[str], bool], facts: Sequence[Sequence[str]]) -> str | None:
+        """The new file's key, or None if another writer had it. Either way the index takes in what it now holds."""
         numbers = (re.search(r"/\d{6}/(\d{9})\.parquet$", file.key) for file in reversed(self.index.files[table]))
         number = next((int(match[1]) + 1 for match in numbers if match), 0)
         key = f"{table}{number // 1000:06d}/{number:09d}.parquet"
         self._lease.renew()
-        created = self._dest.create(key, data)
-        entry = self._dest.stat(key)
-        if entry is None:
-            raise StoreError(f"{self._dest.locate(key)} cannot be read back.")
-        self.index.absorb(table, [entry])
-        return created
+        created = create(key)
+        file = self.dest.stat(key)
+        if file is None:
+            raise StoreError(f"{self.dest.locate(key)} cannot be read back.")
+        if not created:
+            self.index.absorb(table, [file])
+            return None
+        self.index.add_file(table, file, facts, self.fields if table == DOCUMENTS else ())
+        return key
 
     def _check_fields(self) -> None:
         """SQL engines join the files' columns by name, whatever the letter case."""
         held = _kinds(list(self.index.fields.values()))
-        for name, kind in _kinds(self._fields).items():
+        for name, kind in _kinds(self.fields).items():
             if held.get(name, kind) != kind:
                 raise TcpnError(
-                    f"{self._dest.uri} holds {name} as {held[name]} and this model makes it {kind}: "
-                    f"use a new --out, with --text {self._dest.uri} so that no page is read again."
+                    f"{self.dest.uri} holds {name} as {held[name]} and this model makes it {kind}: "
+                    f"use a new --out, with --text {self.dest.uri} so that no page is read again."
                 )
 
 

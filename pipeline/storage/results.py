@@ -52,6 +52,7 @@ class Failure:
     reason: str
     message: str
     failed_at: datetime
+    traceback: str | None = None
 
 
 def page_hashes(text: DocumentText) -> tuple[str, ...]:
@@ -83,7 +84,8 @@ def documents_schema(fields: Sequence[Field]) -> pa.Schema:
 
 def failures_schema() -> pa.Schema:
     names = ("source", "document", "source_version", "reason", "message")
-    return pa.schema([*((name, pa.string()) for name in names), ("failed_at", _TIME), ("format_version", pa.int32())])
+    later = [("failed_at", _TIME), ("format_version", pa.int32()), ("traceback", pa.string())]
+    return pa.schema([*((name, pa.string()) for name in names), *later])
 
 
 def encode_results(results: Iterable[Result], fields: Sequence[Field]) -> bytes:
@@ -126,6 +128,14 @@ def table_files(dest: Store, table: str) -> list[FileInfo]:
     """The files of `DOCUMENTS` or `FAILURES`, oldest first."""
     files = (entry for entry in dest.list(table) if entry.key.endswith(".parquet") and "/." not in entry.key)
     return sorted(files, key=lambda entry: entry.key)
+
+
+def read_results(dest: Store, key: str, count: int) -> list[Result]:
+    """The first rows of a result file."""
+    table, fields, _ = read_table(dest, key)
+    names = [name for name in Result.__slots__ if name != "extraction"]
+    rows = table.slice(0, count).to_pylist()
+    return [Result(**{name: row[name] for name in names}, extraction=_extraction(row, fields)) for row in rows]
 
 
 def named_rows(dest: Store) -> Iterator[tuple[str, str, str]]:

@@ -15,7 +15,8 @@ from pipeline.core.errors import TcpnError
 from pipeline.core.fields import Field, FieldType, Value
 from pipeline.files.base import Store
 from pipeline.storage.cells import amount_text
-from pipeline.storage.decisions import Cell, Cells, Decision, Pages, Reason, append_decision, read_decisions, standing
+from pipeline.storage.decisions import Cell, Cells, Decision, Pages, Reason, append_decision, read_decisions
+from pipeline.storage.standing import standing
 
 Answer = Value | Cell | None
 """A bare value, a Cell that also says where it is printed, or None for a field that the document lacks."""

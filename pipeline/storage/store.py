@@ -10,7 +10,7 @@ from pipeline.files.folder import FolderStore
 
 def open_store(location: str) -> Store:
     """The store rooted at a folder or prefix, which need not exist yet."""
-    if not _is_s3(location):
+    if not is_s3(location):
         return FolderStore(location)
     from pipeline.files.s3 import S3Store  # boto3 is slow to import.
 
@@ -19,7 +19,7 @@ def open_store(location: str) -> Store:
 
 def open_parent(location: str) -> tuple[Store, str]:
     """The store that holds a file, and the file's key in it. The key is empty for a whole bucket or disk."""
-    if not _is_s3(location):
+    if not is_s3(location):
         path = Path(location).expanduser()
         return FolderStore(str(path.parent)), path.name
     parent, _, name = location.rpartition("/")
@@ -32,7 +32,8 @@ def read_bytes(location: str) -> bytes:
     return store.read(key)
 
 
-def _is_s3(location: str) -> bool:
+def is_s3(location: str) -> bool:
+    """Refuses an empty location and an unknown scheme."""
     if not location:
         raise TcpnError("A location is empty: give a path or an s3:// URI.")
     scheme = re.match(r"([A-Za-z][A-Za-z0-9+]*)://", location)

@@ -28,31 +28,31 @@ class TextStore:
     """`DEST/text/`: one small file per content and reader, which any worker can find or add without an index."""
 
     def __init__(self, dest: Store) -> None:
-        self._dest = dest
+        self.dest = dest
 
     def get(self, sha256: str, reader: str) -> StoredText | None:
         """A damaged file counts as missing, since the document can be read again."""
         key = f"{_stem(sha256)}{reader}{_SUFFIX}"
         try:
-            data = self._dest.read(key)
+            data = self.dest.read(key)
             version = json.loads(gzip.decompress(data))["format_version"]
         except (NotFoundError, gzip.BadGzipFile, EOFError, zlib.error, ValueError, KeyError):
             return None
-        check_version(version, self._dest.locate(key))
+        check_version(version, self.dest.locate(key))
         return StoredText(reader, data)
 
     def first(self, sha256: str, readers: Iterable[str]) -> StoredText | None:
         return next(filter(None, (self.get(sha256, reader) for reader in readers)), None)
 
     def put(self, sha256: str, text: StoredText) -> None:
-        self._dest.write(f"{_stem(sha256)}{text.reader}{_SUFFIX}", text.data)
+        self.dest.write(f"{_stem(sha256)}{text.reader}{_SUFFIX}", text.data)
 
     def find(self, document: str, sha256: str) -> StoredText | None:
         """By content alone. Today's readers are preferred, then given text, then any other reader's."""
         if text := self.first(sha256, [*READER_VERSIONS.values(), GIVEN, *SUCCESSORS]):
             return text
         stem = _stem(sha256)
-        readers = [entry.key.removeprefix(stem).removesuffix(_SUFFIX) for entry in self._dest.list(stem)]
+        readers = [entry.key.removeprefix(stem).removesuffix(_SUFFIX) for entry in self.dest.list(stem)]
         return self.get(sha256, max(readers)) if readers else None
 
 

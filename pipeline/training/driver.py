@@ -3,7 +3,7 @@
 import sys
 from functools import partial
 
-from pipeline.batch.driver import answer_with, progress_lines
+from pipeline.cluster.answering import answer_with, progress_lines
 from pipeline.core.errors import TcpnError
 from pipeline.training.request import RetrainRequest, RetrainSummary
 

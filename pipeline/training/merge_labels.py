@@ -11,7 +11,8 @@ from pipeline.labels.label import Label, document_name
 from pipeline.labels.matching import match_labels
 from pipeline.labels.targets import LabelReader
 from pipeline.storage import decisions
-from pipeline.storage.results import DOCUMENTS, read_table, table_files
+from pipeline.storage.current import open_current
+from pipeline.storage.standing import verdicts
 from pipeline.storage.store import open_store
 from pipeline.storage.texts import TextStore
 from pipeline.training.records import Cell, LabelRecord, Number, Values, settled
@@ -27,6 +28,7 @@ class Gathering:
         self.texts = TextStore(self._dest)
         self._records = {record.key: record.model_copy(deep=True) for record in old}
         self._contents: dict[str, set[str]] = defaultdict(set)
+        self._by_source: dict[str, set[str]] = defaultdict(set)
         self._whole: dict[str, Pages] = {}
         self._dest_fields: dict[str, Field] = {}
         self.fields = {field.path: field for field in fields}
@@ -53,7 +55,7 @@ class Gathering:
         if any(label.document is None for label in labels):
             labels = self._match(labels, fields, match_on, date_order)
         for label in labels:
-            contents = self._contents.get(label.document or "", set())
+            contents = self._contents.get(label.document or "") or self._by_source.get(label.document or "", set())
             where = f"Row {label.row}, {label.document}"
             if len(contents) != 1:
                 cause = "several different files had this name" if contents else "it has not been extracted"
@@ -67,36 +69,30 @@ class Gathering:
 
     def add_reviews(self) -> None:
         """What a DEST's reviewers now say about a file replaces all that reviewers said before, undos included."""
-        everything = decisions.read_decisions(self._dest)
-        reviewed = {decision.sha256 for decision in everything}
+        said = self._verdicts
         for record in self._records.values():
-            if record.sha256 in reviewed:
+            if record.sha256 in said.reviewed:
                 record.reviewed = {}
-        standing = [decision for decision in decisions.standing(everything) if decision.sha256 in self._whole]
-        latest_split = {decision.sha256: decision.id for decision in standing if decision.action == "split"}
-        parts = {(d.sha256, d.pages) for d in standing if d.id == latest_split.get(d.sha256)}
-        for decision in standing:
-            whole = decision.sha256 not in latest_split and decision.pages == self._whole[decision.sha256]
-            stands = decision.action == "correct" or decision.id == latest_split.get(decision.sha256)
-            if stands and (whole or (decision.sha256, decision.pages) in parts):
-                record = self._record(decision.sha256, decision.pages, decision.document)
-                record.reviewed |= self._values(decision.cells)
-        for sha256 in latest_split:
+        for line in said.values:
+            self._record(line.sha256, line.pages, line.document).reviewed |= self._values(line.cells)
+        for sha256 in said.split:
             self._records.pop((sha256, None), None)
-        for decision in standing:
-            if decision.reason == "not_invoice":
-                self._records.pop(self._record(decision.sha256, decision.pages, decision.document).key)
+        for line in said.not_invoices:
+            self._records.pop(self._record(line.sha256, line.pages, line.document).key)
 
     def _read_results(self, dest: str) -> None:
-        files = table_files(self._dest, DOCUMENTS)
-        if not files:
+        with open_current(dest) as current:
+            rows = current.connection.execute("""SELECT source, document, sha256, first_page, last_page,
+                sha256 IN (SELECT sha256 FROM _lineages WHERE is_replaced) FROM _rows""").fetchall()
+            self._verdicts = verdicts(current)
+        if not rows:
             raise TcpnError(f"{dest} holds no results: run tcpn extract with --out {dest} first.")
-        for file in files:
-            table, fields, _ = read_table(self._dest, file.key, ["document", "sha256", "first_page", "last_page"])
-            self._dest_fields.update((field.path, field) for field in fields)
-            for row in table.to_pylist():
-                self._contents[document_name(row["document"])].add(row["sha256"])
-                self._whole[row["sha256"]] = row["first_page"], row["last_page"]
+        self._dest_fields = {field.path: field for field in current.fields}
+        for source, document, sha256, first, last, is_replaced in rows:
+            if not is_replaced:
+                self._contents[document_name(document)].add(sha256)
+                self._by_source[document_name(source)].add(sha256)
+            self._whole[sha256] = first, last
 
     def _match(
         self, labels: list[Label], fields: Sequence[Field], columns: Sequence[str], date_order: DateOrder | None

@@ -75,7 +75,7 @@ def default_steps(tiles: int, has_base: bool) -> int:
 @dataclass(frozen=True)
 class TcpnMaker:
     base: Model | None
-    sees: bool = False
+    needs_images: bool = False
 
     def complete(self, manifest: Manifest, links: bool) -> None:
         """A draft is a TCPN's already, and a TCPN does not link."""

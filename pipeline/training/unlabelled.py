@@ -10,10 +10,9 @@ from pipeline.core.fields import DateOrder
 from pipeline.core.progress import StageProgress
 from pipeline.extraction.extractor import Extractor
 from pipeline.labels.label import Label
-from pipeline.models.folder import Model
+from pipeline.models.folder import Model, require_trained
 from pipeline.models.manifest import Architecture
 from pipeline.models.structext.presets import Preset
-from pipeline.serving.proposers import require_trained
 from pipeline.storage.models import load_model, save_model
 from pipeline.training.api import BUNDLED, Training, open_out, settings_for
 from pipeline.training.corpus import Labelled, join

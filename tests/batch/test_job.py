@@ -1,12 +1,14 @@
 import os
 import shutil
+import sys
 import threading
 
 import duckdb
+import pyarrow as pa
 import pytest
 
 import pipeline
-from pipeline.batch import committer, job, pool, text_step
+from pipeline.batch import backlog, committer, extract_step, fetching, job, steps
 from pipeline.batch.reading import read_texts
 from pipeline.storage.results import read_extractions
 from tests.support.documents import encoded, receipt_image, receipt_pdf
@@ -33,8 +35,7 @@ def source(tmp_path):
 
 @pytest.fixture
 def no_ray(monkeypatch):
-    monkeypatch.setattr(job, "ray_session", forbidden)
-    monkeypatch.setattr(pool, "ray_session", forbidden)
+    monkeypatch.setattr(steps, "ray_session", forbidden)
 
 
 def test_a_mixed_folder_runs_in_actors_and_a_second_run_does_nothing(source, ray_session, request):
@@ -62,12 +63,14 @@ def test_touched_copied_and_changed_files(source, tmp_path, no_ray, monkeypatch)
     dest = tmp_path / "out"
     pipeline.extract(source, dest)
     with monkeypatch.context() as patched:
-        patched.setattr(text_step.IsolatedReader, "read", forbidden)
+        patched.setattr(extract_step.IsolatedReader, "read", forbidden)
         os.utime(source / "a.pdf", (1, 1))
         assert pipeline.extract(source, dest).skipped == 1
         assert pipeline.extract(source, tmp_path / "other", text=dest).done == 1
         assert read_extractions(str(tmp_path / "other")) == read_extractions(str(dest))
-        patched.setattr("pipeline.batch.pending.identify", forbidden)
+        with monkeypatch.context() as unfetched:
+            unfetched.setattr(extract_step, "fetch", forbidden)
+            assert pipeline.extract(source, dest).skipped == 1
         shutil.copy(source / "a.pdf", source / "copy.pdf")
         assert pipeline.extract(source, dest).done == 1
     (source / "a.pdf").write_bytes(invoice(2))
@@ -107,9 +110,9 @@ def test_a_store_that_cannot_be_written_is_not_the_documents_fault(source, tmp_p
 
 
 def test_deleted_and_oversized_files(source, tmp_path, no_ray, monkeypatch):
-    monkeypatch.setattr(text_step, "MAX_BYTES", 10)
+    monkeypatch.setattr(fetching, "MAX_BYTES", 10)
     assert pipeline.extract(source, tmp_path / "one").failure_reasons == {"too_large": 1}
-    monkeypatch.setattr(text_step, "MAX_BYTES", 10**6)
+    monkeypatch.setattr(fetching, "MAX_BYTES", 10**6)
     summary = pipeline.extract(source, tmp_path / "two", progress=lambda *_: (source / "a.pdf").unlink(missing_ok=True))
     assert (summary.gone, summary.failed, summary.done) == (1, 0, 0)
 
@@ -123,7 +126,67 @@ def test_training_reads_only_what_is_not_known_and_names_what_is_missing(source,
     assert failures == {"lost.pdf": f"There is no such document in {source}."}
 
 
-@pytest.mark.parametrize("documents", [1, 7, 300, 100_000])
-def test_blocks_cover_every_document_and_end_small(documents):
-    sizes = list(pool.block_sizes(documents, actors=2))
-    assert (sum(sizes), sizes[-1]) == (documents, 1)
+def test_an_unexpected_error_fails_its_document_with_a_traceback_and_keeps_the_text(
+    source, tmp_path, monkeypatch, caplog
+):
+    monkeypatch.setattr("pipeline.extraction.resolver.Resolver.resolve", lambda *_: 1 / 0)
+    assert pipeline.extract(source, tmp_path / "out").failure_reasons == {"model_error": 1}
+    [failure] = pipeline.query(tmp_path / "out", "FROM failures").to_pylist()
+    assert "in settle" in failure["traceback"] and "ZeroDivisionError" in failure["traceback"]
+    assert failure["traceback"] in caplog.text
+    assert list(tmp_path.glob("out/text/*/*"))
+
+
+class Tagging:
+    """Says which actor had each document."""
+
+    def __call__(self, documents):
+        return pa.Table.from_pylist([{"key": os.fsencode(each.key), "actor": os.getpid()} for each in documents])
+
+
+def test_one_pool_works_while_the_listing_goes_on(ray_session, monkeypatch):
+    import ray
+
+    ray.cloudpickle.register_pickle_by_value(sys.modules[__name__])
+    monkeypatch.setattr(backlog, "MOST_WAITING", 20)
+    names, working = [f"caf\udce9 {number}" for number in range(300)], threading.Event()
+
+    def listing():
+        for name in names:
+            assert name != names[10] or working.wait(300)
+            yield backlog.Listed(name, 1, "1")
+
+    outcomes = []
+    with backlog.Backlog(listing()) as todo, steps.open_pool(Tagging, todo) as pool:
+        for block in pool.outcomes:
+            working.set()
+            outcomes += block.to_pylist()
+        assert pool.call(os.getpid) != os.getpid()
+    assert sorted(os.fsdecode(each["key"]) for each in outcomes) == sorted(names)
+    assert len({each["actor"] for each in outcomes}) <= ray.cluster_resources()["CPU"]
+
+
+@pytest.mark.parametrize("documents", [1, 7, 300, 20_000])
+def test_blocks_cover_every_document_and_start_and_end_small(documents):
+    blocks = []
+    with backlog.Backlog(backlog.Listed(str(number), 1, "1") for number in range(documents)) as todo:
+        assert not todo.exceeds(documents)
+        while block := todo.take(slots=2, most_out=1):
+            blocks.append([int(each.key) for each in block.documents])
+            todo.finish(block.number, seconds=0.02 * len(block.documents))
+    assert [number for block in blocks for number in block] == list(range(documents))
+    assert len(blocks[0]) == len(blocks[-1]) == 1
+    assert documents < 20_000 or 49 <= max(map(len, blocks)) <= 50
+
+
+def test_a_listing_that_breaks_off_stops_the_run():
+    def listing():
+        yield backlog.Listed("a", 1, "1")
+        raise pipeline.TcpnError("Cannot list.")
+
+    with (
+        pytest.raises(pipeline.TcpnError, match="Cannot list"),
+        backlog.Backlog(listing()) as todo,
+        steps.open_pool(Tagging, todo) as pool,
+    ):
+        list(pool.outcomes)

@@ -51,7 +51,7 @@ def test_a_page_that_is_added_replaces_the_row_and_another_invoice_does_not(tmp_
     assert rows(tmp_path / "out", "last_page, fields.total.value") == [(1, D("2.8")), (2, D("1.8"))]
 
 
-def test_decisions_come_along_to_a_new_dest(tmp_path, ray_session):
+def test_decisions_come_along_to_a_new_dest(tmp_path):
     inbox, old, new = tmp_path / "in", tmp_path / "old", tmp_path / "new"
     for total, name in enumerate(("corrected", "rejected", "gone", "later"), 1):
         save(inbox / f"{name}.pdf", receipt(total))

@@ -9,6 +9,8 @@ import pytest
 from pipeline.cli import main
 from tests.support.documents import receipt_pdf
 
+WITH_RAY = "from pipeline.batch import steps; from pipeline.cli.main import main; steps.MOST_WITHOUT_RAY = 0; main()"
+
 
 @pytest.fixture
 def tcpn(tmp_path, monkeypatch, capsys):
@@ -60,13 +62,25 @@ def test_a_mistake_gives_one_sentence_and_status_2(tcpn, arguments, cause):
     assert not Path("out").exists()
 
 
+def test_only_verbose_shows_logs_and_tracebacks(tmp_path):
+    (tmp_path / "empty.pdf").touch()
+
+    def errors(*options):
+        command = [sys.executable, "-m", "pipeline", *options, "--out", tmp_path / "out", "--retry-failed"]
+        return subprocess.run(command, capture_output=True, text=True).stderr
+
+    assert errors("extract", tmp_path) == ""
+    assert "empty.pdf' failed as empty" in errors("--verbose", "extract", tmp_path)
+    assert "Traceback" in errors("--verbose", "extract", tmp_path / "missing")
+
+
 @pytest.mark.servers
 def test_its_own_ray_is_quiet_leaves_nothing_and_ignores_code_in_the_working_folder(tmp_path):
     (tmp_path / "pipeline.py").write_text("raise RuntimeError('not tcpn')")
     for name in ("a.pdf", "b.pdf"):
         (tmp_path / name).write_bytes(receipt_pdf())
     with tempfile.TemporaryDirectory(dir="/tmp") as temp:
-        command = [sys.executable, "-P", "-m", "pipeline", "extract", ".", "--out", "out"]
+        command = [sys.executable, "-P", "-c", WITH_RAY, "extract", ".", "--out", "out"]
         run = subprocess.run(
             command, cwd=tmp_path, env=os.environ | {"TMPDIR": temp}, capture_output=True, text=True, timeout=300
         )

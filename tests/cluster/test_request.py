@@ -5,10 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pipeline.batch.settings import ExtractionSettings
 from pipeline.batch.summary import Summary
 from pipeline.cluster.jobs import run_here
 from pipeline.cluster.jobs_client import jobs_url
-from pipeline.cluster.requests import Answer, Request
+from pipeline.cluster.requests import Answer
 from pipeline.core.errors import EmptySourceError, TcpnError
 from pipeline.storage.results import Failure
 from tests.support.cluster import add_receipts
@@ -25,7 +26,7 @@ def test_a_summary_survives_the_log(name):
 
 def test_a_job_prints_no_value(tmp_path):
     add_receipts(tmp_path / "in", 1)
-    summary = run_here(Request(source=str(tmp_path / "in"), out=str(tmp_path / "out")), print)
+    summary = run_here(ExtractionSettings(source=str(tmp_path / "in"), out=str(tmp_path / "out")), print)
     assert (summary.done, summary.first_results) == (1, [])
 
 
@@ -36,14 +37,17 @@ def test_a_job_without_an_answer_is_an_error():
 
 def test_paths_do_not_depend_on_the_working_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    request = Request(source="in", out="s3://bucket/ap@example.com/10:30", model="m")
+    request = ExtractionSettings(source="in", out="s3://bucket/ap@example.com/10:30", model="m")
     assert (request.source, request.model) == (f"{tmp_path}/in", f"{tmp_path}/m")
     assert request.out == "s3://bucket/ap@example.com/10:30"
 
 
 @pytest.mark.parametrize("login", ["key:hidden", "key:hid/den", "hidden"])
 def test_credentials_in_an_address_are_refused_and_not_repeated(login):
-    for call in (lambda: Request(source=f"s3://{login}@bucket/in", out="out"), lambda: jobs_url(f"{login}@head:8265")):
+    for call in (
+        lambda: ExtractionSettings(source=f"s3://{login}@bucket/in", out="out"),
+        lambda: jobs_url(f"{login}@head:8265"),
+    ):
         with pytest.raises(TcpnError, match="no credentials") as refusal:
             call()
         assert "hid" not in str(refusal.value)
@@ -58,4 +62,4 @@ def test_only_a_dashboard_takes_jobs():
 
 def test_an_empty_source_is_told_apart(tmp_path):
     with pytest.raises(EmptySourceError):
-        run_here(Request(source=str(tmp_path), out=str(tmp_path / "out")), print)
+        run_here(ExtractionSettings(source=str(tmp_path), out=str(tmp_path / "out")), print)

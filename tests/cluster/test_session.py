@@ -4,14 +4,15 @@ from ipaddress import ip_address
 
 import pytest
 
-from pipeline.cluster import session as local_ray
+from pipeline.cluster import session
+from pipeline.cluster.environment import environment
 
 
 def test_ray_listens_on_loopback_alone_and_workers_have_the_real_home(ray_session):
     import ray
 
     psutil = sys.modules["psutil"]  # Ray brings its own copy.
-    with local_ray.ray_session():
+    with session.ray_session():
         assert ray.get(ray.remote(lambda: os.environ["HOME"]).remote()) == os.environ["HOME"]
     assert ray.is_initialized()
     listening = []
@@ -28,6 +29,6 @@ def test_ray_listens_on_loopback_alone_and_workers_have_the_real_home(ray_sessio
 def test_the_environment_is_restored(monkeypatch, before):
     if before:
         monkeypatch.setenv("TCPN_TEST", before)
-    with local_ray._environment({"TCPN_TEST": "changed"}):
+    with environment({"TCPN_TEST": "changed"}):
         assert os.environ["TCPN_TEST"] == "changed"
     assert os.environ.get("TCPN_TEST") == before

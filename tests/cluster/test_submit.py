@@ -24,8 +24,8 @@ pytestmark = pytest.mark.servers
 NAMED_TRY = """
 import os, sys
 from pipeline.cluster.jobs import submit
-from pipeline.cluster.requests import Request
-request = Request(source=sys.argv[1], out=sys.argv[2])
+from pipeline.batch.settings import ExtractionSettings
+request = ExtractionSettings(source=sys.argv[1], out=sys.argv[2])
 print("done", submit(request, os.environ["RAY_API_SERVER_ADDRESS"], print, name="one-run").done)
 """
 

@@ -44,6 +44,11 @@ def test_a_field_that_is_likelier_absent_stays_empty_and_is_flagged_if_expected(
     assert extraction.review_reasons == ("missing:total",)
 
 
+@pytest.mark.parametrize(("optional", "reasons"), [(False, ("missing:total",)), (True, ())])
+def test_a_value_that_may_be_there_is_missed_unless_its_field_is_optional(optional, reasons):
+    assert resolve({"total": [at("9.00", -0.5)]}, expected=False, optional=optional).review_reasons == reasons
+
+
 def test_the_readers_doubt_lowers_confidence_and_flags_the_row():
     sure, blurred = (resolve({"total": [at("9.00", 4, doubt=doubt)]}) for doubt in (0, 0.6))
 

@@ -6,7 +6,7 @@ from functools import partial
 
 import ray
 
-from pipeline.batch import committer, job, pool
+from pipeline.batch import committer, job, ray_pool, steps
 from pipeline.cli.main import main
 
 
@@ -15,14 +15,15 @@ class ImpatientStep(job.ExtractStep):
         if os.environ.get("FAULT") == "actor_dies":
             os._exit(1)
         super().__init__(*args, **options)
-        self._text_step._reader._seconds_per_page = float(os.environ.get("SECONDS_PER_PAGE", 60))
+        self._reader._seconds_per_page = float(os.environ.get("SECONDS_PER_PAGE", 60))
 
 
 if __name__ == "__main__":
     committer.SECONDS = 0.2
+    steps.MOST_WITHOUT_RAY = int(os.environ.get("MOST_WITHOUT_RAY", 0))
     job.ExtractStep = ImpatientStep
     if os.environ.get("FAULT") == "worker_dies":
-        pool._SECONDS_TO_START = 5
+        ray_pool._SECONDS_TO_START = 5
     if "--address" in sys.argv:  # The shared cluster's workers have not inherited this run's settings.
         names = ("AWS_", "FAULT", "SECONDS_PER_PAGE", "READS", "PYTHONPATH")
         settings = {name: value for name, value in os.environ.items() if name.startswith(names)}

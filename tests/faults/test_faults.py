@@ -13,6 +13,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from pipeline.cluster.session import usable_cores
 from tests.faults.scene import HERE, Scene, invoice, wait_for
 from tests.support.proxy import s3_proxy
 from tests.support.s3 import s3  # noqa: F401
@@ -125,3 +126,20 @@ def test_a_full_disk_is_not_a_documents_fault(tmp_path):
     command = ["unshare", "--map-root-user", "--mount", sys.executable, "-m", "tests.faults.full_disk", tmp_path]
     done = subprocess.run(command, cwd=HERE.parents[1], capture_output=True, text=True, timeout=400)
     assert done.returncode == 0, done.stderr
+
+
+def test_a_run_without_ray_outlasts_bad_documents_a_kill_and_sigterm(tmp_path):
+    with Scene(tmp_path, tmp_path) as scene:
+        small = {"own_ray": True, "MOST_WITHOUT_RAY": "500", "SECONDS_PER_PAGE": "10"}
+        for stop, status in ((signal.SIGKILL, -signal.SIGKILL), (signal.SIGTERM, 143)):
+            scene.add_invoices(16 * usable_cores())
+            run = scene.start(**small)
+            scene.wait_for_rows(run, len(scene.rows()) + 1)
+            assert not any("raylet" in child.name() for child in psutil.Process(run.pid).children(recursive=True))
+            run.send_signal(stop)
+            scene.finish(run, status)
+        scene.source.write("crash.pdf", invoice(0) + b"crash")
+        scene.source.write("hang.pdf", invoice(0) + b"hang")
+        scene.finish(scene.start(**small), 1)
+        scene.check(crash="crashed", hang="timeout")
+        assert not list(scene.dest.list("_state/parcels/"))

@@ -8,9 +8,9 @@ import pytest
 from flows.deployment import make_schedule, serve_deployments
 from flows.extraction import run_name
 from flows.report import retraining_markdown, summary_markdown
+from pipeline.batch.settings import ExtractionSettings
 from pipeline.batch.summary import Summary
 from pipeline.cli.schedule import schedule
-from pipeline.cluster.requests import Request
 from pipeline.core.errors import TcpnError
 from pipeline.models.folder import BUNDLED
 from pipeline.storage.results import Failure
@@ -50,7 +50,7 @@ def test_a_schedule_is_refused_without_a_server():
 
 def test_each_source_and_dest_has_its_own_deployment():
     def name(source, out):
-        return run_name(Request(source=f"s3://b/{source}", out=f"s3://b/{out}"))
+        return run_name(ExtractionSettings(source=f"s3://b/{source}", out=f"s3://b/{out}"))
 
     assert name("in", "Q1 Results").startswith("q1-results-")
     assert name("in", "out") == name("in/", "out/")

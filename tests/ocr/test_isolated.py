@@ -1,4 +1,5 @@
 import os
+import threading
 from contextlib import closing
 
 import pytest
@@ -13,7 +14,11 @@ import os, time
 from pipeline.ocr.reader import Reader
 from pipeline.core.text import DocumentText
 
-def read(self, data, on_page):
+def read(self, data, on_page, outdated=None):
+    if data == b"segfault":
+        os.kill(os.getpid(), 11)
+    if data == b"bug":
+        return {}["lines"]
     if data == b"crash" or "BROKEN_READER" in os.environ:
         os.kill(os.getpid(), 9)
     if data == b"long":
@@ -49,9 +54,23 @@ def test_a_document_that_crashes_or_hangs_the_reader_fails_alone(reader, data, r
     assert reader.read(b"fine").decode().pages == ()
 
 
+@pytest.mark.parametrize(("data", "said"), [(b"segfault", "Segmentation fault"), (b"bug", "KeyError: 'lines'")])
+def test_an_unexpected_failure_keeps_its_traceback(reader, data, said):
+    with pytest.raises(DocumentError) as caught:
+        reader.read(data)
+    assert said in caught.value.traceback and "sitecustomize.py" in caught.value.traceback
+
+
+def test_closing_cuts_a_reading_short_and_blames_no_document(reader):
+    reader.read(b"fine")
+    threading.Timer(0.2, reader.close).start()
+    with pytest.raises(TcpnError, match="was stopped"):
+        reader.read(b"hang")
+
+
 def test_a_killed_child_is_not_the_next_documents_fault(reader):
     reader.read(b"fine")
-    os.kill(reader._child[0].pid, 9)
+    os.kill(reader._child.process.pid, 9)
     assert reader.read(b"fine").decode().pages == ()
 
 

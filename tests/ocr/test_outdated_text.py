@@ -2,14 +2,13 @@
 
 import hashlib
 import io
-from contextlib import closing
 from dataclasses import replace
 
 import pytest
 from reportlab.lib.utils import ImageReader
 
+import pipeline
 from pipeline.batch.reading import read_texts
-from pipeline.batch.text_step import TextStep
 from pipeline.core.text import DocumentText
 from pipeline.ocr.settings import DEFAULT_OCR, READER_VERSIONS, Ocr
 from pipeline.ocr.stored import StoredText
@@ -29,9 +28,11 @@ def stored_earlier(folder, data, text, reader=FAST):
     return source, old
 
 
-def run(source, *stores):
-    with closing(TextStep(source, *stores)) as step:
-        return step(source.stat("file"))
+def run(source, given, cache=None):
+    """The text that a run leaves in its DEST."""
+    cache = cache or TextStore(source.child("../new"))
+    pipeline.extract(source.uri, cache.dest.uri, text=given and given.dest.uri)
+    return cache.find("", hashlib.sha256(source.read("file")).hexdigest())
 
 
 @pytest.mark.parametrize("route", ["same DEST", "--text"])
@@ -42,10 +43,9 @@ def test_a_text_layer_is_read_again(tmp_path, route):
 
     read = run(source, None if kept is old else old, kept)
 
-    assert texts(read.text.decode().pages[0]) == cells()
-    assert kept.find("", read.sha256) == read.text
-    assert read.text.reader == DEFAULT_OCR.version
-    assert texts(old.get(read.sha256, FAST).decode().pages[0]) == ["Total 999.00"]
+    assert texts(read.decode().pages[0]) == cells()
+    assert read.reader == DEFAULT_OCR.version
+    assert texts(old.get(hashlib.sha256(data).hexdigest(), FAST).decode().pages[0]) == ["Total 999.00"]
 
 
 def test_training_reads_it_again(tmp_path):
@@ -67,8 +67,8 @@ def test_a_scan_keeps_its_text_and_gains_its_decimal_marks(tmp_path, reader, for
 
     read = run(*stored_earlier(tmp_path, data, earlier, ACCURATE))
 
-    assert texts(read.text.decode().pages[0]) == ["KEPT!", "$356.99"]
-    assert read.text.reader == READER_VERSIONS[Ocr.ACCURATE]
+    assert texts(read.decode().pages[0]) == ["KEPT!", "$356.99"]
+    assert read.reader == READER_VERSIONS[Ocr.ACCURATE]
 
 
 def test_a_scan_with_a_link_is_read_again(reader):

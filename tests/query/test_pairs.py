@@ -21,7 +21,7 @@ from pipeline.storage.models import load_model
 from pipeline.storage.result_writer import ResultWriter
 from pipeline.storage.results import read_extractions
 from pipeline.storage.store import open_store
-from tests.support.results import add_results, result
+from tests.support.results import add_results, commit, result
 
 PAIRS = [("Name:", "=1+1"), ("Fee", "9.50"), ("Fax", "-")]
 FIELDS = [Field("total", FieldType.AMOUNT), Field("amount", FieldType.AMOUNT, group="items")]
@@ -34,7 +34,7 @@ def run(dest, fields, results):
     store = open_store(dest)
     with Lease(store) as lease:
         ledger = ResultWriter(store, lease, fields)
-        written = ledger.commit_results(results)
+        written = commit(ledger, results)
         ledger.save_index()
     return written
 

@@ -14,9 +14,10 @@ from pipeline.core.fields import Extraction, Field, FieldType, FieldValue
 from pipeline.extraction.extractor import Extractor
 from pipeline.review.app import create_app
 from pipeline.review.rows import Rows
-from pipeline.storage.decisions import read_decisions, standing
+from pipeline.storage.decisions import read_decisions
 from pipeline.storage.models import load_model
 from pipeline.storage.reviewing import Reviewer
+from pipeline.storage.standing import standing
 from pipeline.storage.store import open_store
 from tests.support.inbox import GARAGE, add_document, current, fill_inbox
 from tests.support.results import add_failure, add_results, result, subject

@@ -12,9 +12,11 @@ from pipeline.core.errors import TcpnError
 from pipeline.core.fields import Extraction, Field, FieldType, FieldValue
 from pipeline.storage import index, results
 from pipeline.storage.lease import Lease, LeaseLostError
-from pipeline.storage.result_writer import CHANGED_CONTENT, ResultWriter
+from pipeline.storage.parcels import CHANGED_CONTENT
+from pipeline.storage.result_writer import ResultWriter
 from pipeline.storage.results import Failure, Result, read_extractions
 from pipeline.storage.store import open_store
+from tests.support.results import commit
 
 NOW = datetime(2026, 1, 2, tzinfo=UTC)
 TOTAL = Field("total", FieldType.AMOUNT)
@@ -61,7 +63,7 @@ def test_fields_of_any_name_and_type_come_back_as_they_went_in(dest, lease):
         {"items": [{"amount": value(Decimal("-4.5"))}, {"amount": None}]},
         ("unsure",),
     )
-    ResultWriter(dest, lease, fields).commit_results([replace(result("a"), extraction=extraction)])
+    commit(ResultWriter(dest, lease, fields), [replace(result("a"), extraction=extraction)])
     assert read_extractions(dest.uri) == (fields, {"a": extraction})
     assert select(dest, 'fields."Fällig am".value, fields.items[1].amount.box.y1, needs_review, pairs') == [
         (date(2026, 3, 4), 0.4, True, None)
@@ -70,7 +72,7 @@ def test_fields_of_any_name_and_type_come_back_as_they_went_in(dest, lease):
 
 def test_amounts_that_do_not_fit_are_rounded_or_keep_only_their_text(dest, lease):
     rows = [result("a", total=Decimal("0.12345678")), result("b", total=Decimal("9" * 40))]
-    ResultWriter(dest, lease, [TOTAL]).commit_results(rows)
+    commit(ResultWriter(dest, lease, [TOTAL]), rows)
     assert select(dest, "fields.total.value, fields.total.text") == [
         (Decimal("0.123457"), "as read"),
         (None, "as read"),
@@ -79,32 +81,32 @@ def test_amounts_that_do_not_fit_are_rounded_or_keep_only_their_text(dest, lease
 
 def test_two_writers_that_both_believe_they_hold_the_lease_repeat_no_row(dest, lease):
     one, other = ResultWriter(dest, lease, [TOTAL]), ResultWriter(dest, lease, [TOTAL])
-    one.commit_results([result("a"), result("b"), result("b")])
-    assert [row.document for row in other.commit_results([result("b"), result("c")])] == ["c"]
-    assert one.commit_results([result("c")]) == []
+    commit(one, [result("a"), result("b"), result("b")])
+    assert commit(other, [result("b"), result("c")]) == ["/in/c"]
+    assert commit(one, [result("c")]) == []
     assert select(dest, "document") == [("a",), ("b",), ("c",)]
 
 
 def test_a_writer_that_lost_its_lease_commits_nothing(dest, lease):
-    ledger = ResultWriter(dest, lease, [TOTAL])
+    writer = ResultWriter(dest, lease, [TOTAL])
     dest.delete("_state/lease.json")
     with Lease(dest), pytest.raises(LeaseLostError):
-        ledger.commit_results([result("a")])
+        commit(writer, [result("a")])
     assert list(dest.list("documents/")) == []
 
 
 def test_new_content_under_an_old_name_is_added_flagged_and_read_as_the_latest(dest, lease):
-    ResultWriter(dest, lease, [TOTAL]).commit_results([result("a")])
-    ResultWriter(dest, lease, [TOTAL]).commit_results([result("a", "2", total=Decimal(5))])
+    commit(ResultWriter(dest, lease, [TOTAL]), [result("a")])
+    commit(ResultWriter(dest, lease, [TOTAL]), [result("a", "2", total=Decimal(5))])
     assert select(dest, "review_reasons") == [([],), ([CHANGED_CONTENT],)]
     assert read_extractions(dest.uri)[1]["a"].fields["total"].value == 5
 
 
 def test_added_fields_are_accepted_and_changed_types_refused(dest, lease):
-    ResultWriter(dest, lease, [TOTAL]).commit_results([result("a")])
-    ledger = ResultWriter(dest, lease, [TOTAL, Field("shop", FieldType.TEXT)])
-    ledger.commit_results([result("b", shop="Acme")])
-    ledger.save_index()
+    commit(ResultWriter(dest, lease, [TOTAL]), [result("a")])
+    writer = ResultWriter(dest, lease, [TOTAL, Field("shop", FieldType.TEXT)])
+    commit(writer, [result("b", shop="Acme")])
+    writer.save_index()
     assert select(dest, "fields.total.value, fields.shop.value") == [(9, None), (None, "Acme")]
     for changed in (Field("Shop", FieldType.IDENTIFIER), Field("x", FieldType.TEXT, group="total")):
         with pytest.raises(TcpnError, match="use a new --out, with --text"):
@@ -112,24 +114,24 @@ def test_added_fields_are_accepted_and_changed_types_refused(dest, lease):
 
 
 def test_the_saved_index_spares_reading_but_the_result_files_decide(dest, lease, monkeypatch):
-    ledger = ResultWriter(dest, lease, [TOTAL])
-    ledger.commit_results([result("a")])
-    ledger.commit_failures(
+    writer = ResultWriter(dest, lease, [TOTAL])
+    commit(writer, [result("a")])
+    writer.commit_failures(
         [Failure("/in/x", "x", "v", "empty", "", NOW), Failure("/in/y", "y", "v", "access_denied", "", NOW)]
     )
-    ledger.save_index()
-    ledger.commit_results([result("b")])
+    writer.save_index()
+    commit(writer, [result("b")])
     read = []
     monkeypatch.setattr(index, "read_table", lambda *args: read.append(args[1]) or results.read_table(*args))
     loaded = index.Index(dest)
     assert read == [index.KEY, "documents/000000/000000001.parquet"]
-    assert loaded.has_version("/in/a", "v1") and loaded.has_content("/in/b", "1")
+    assert loaded.has_version("/in/a", "v1") and index.is_among(loaded.contents("/in/b"), "/in/b", "1")
     assert loaded.has_failed("/in/x", "v") and not loaded.has_failed("/in/y", "v")
 
     dest.delete("documents/000000/000000000.parquet")
-    assert not index.Index(dest).has_source("/in/a")
+    assert not index.Index(dest).contents("/in/a")
     dest.write(index.KEY, b"damaged")
-    assert index.Index(dest).has_source("/in/b")
+    assert index.Index(dest).contents("/in/b")
 
 
 def test_newer_and_damaged_result_files_are_refused(dest, lease, tmp_path, monkeypatch):
@@ -144,11 +146,19 @@ def test_newer_and_damaged_result_files_are_refused(dest, lease, tmp_path, monke
         read_extractions(dest.uri)
 
 
-@given(st.lists(st.integers(0, 999)), st.lists(st.integers(0, 999)))
-def test_packed_facts_behave_as_a_set(first, later):
+HALVES = [b"\0" * 8, b"a" + b"\0" * 7, b"a" * 8, b"\xff" * 8]
+DIGESTS = [first + second for first in HALVES for second in HALVES]
+
+
+@given(st.sets(st.sampled_from(DIGESTS)), st.sets(st.sampled_from(DIGESTS)))
+def test_facts_behave_as_a_set_whether_packed_or_recent(packed, recent):
     facts = index._Facts()
-    for numbers in (first, later):
-        for number in numbers:
-            facts.add(str(number))
-        facts = index._Facts(facts.packed())
-    assert {number for number in range(1000) if facts.has(str(number))} == {*first, *later}
+    for digest in packed:
+        facts.add(digest)
+    facts = index._Facts(facts.packed())
+    for digest in recent:
+        facts.add(digest)
+    assert set(filter(facts.has, DIGESTS)) == packed | recent
+    for half in HALVES:
+        found = facts.starting_with(half)
+        assert {found[at : at + 16] for at in range(0, len(found), 16)} == {d for d in packed | recent if d[:8] == half}

@@ -3,7 +3,10 @@
 import hashlib
 from datetime import UTC, datetime, timedelta
 
+from pipeline.batch.steps import call_here
 from pipeline.core.fields import Extraction, FieldValue, Pair
+from pipeline.storage.parcels import write_parcel
+from pipeline.storage.result_writer import Staged
 from pipeline.storage.results import DOCUMENTS, FAILURES, Failure, Result, encode_failures, encode_results, table_files
 from pipeline.storage.reviewing import Subject
 from pipeline.storage.store import open_store
@@ -44,3 +47,10 @@ def add_failure(dest, document, reason):
 def _add(dest, table, data):
     store = open_store(str(dest))
     store.write(f"{table}000000/{len(table_files(store, table)):09d}.parquet", data)
+
+
+def commit(writer, results):
+    """As a run does: through a parcel. Returns the sources of the rows that were new."""
+    parcel = write_parcel(writer.dest, results, writer.fields)
+    rows = [Staged(parcel, row.source, row.source_version, row.sha256, 1, False) for row in results]
+    return [row.source for row in writer.commit_results(rows, call_here)[0]]

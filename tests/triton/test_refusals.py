@@ -4,7 +4,7 @@ import sys
 import pytest
 
 import pipeline
-from pipeline.cluster.requests import Request
+from pipeline.batch.settings import ExtractionSettings
 from pipeline.core.errors import TcpnError
 from pipeline.serving.triton import access, server
 from pipeline.stack.service import free_ports
@@ -19,7 +19,7 @@ def test_an_address_is_a_host_and_a_port(address):
 
 @pytest.mark.parametrize("address", ["grpcs://hidden@a:8001", "hidden@a:8001", "grpcs://a:8001?key=hidden"])
 def test_a_key_in_the_address_is_neither_kept_nor_repeated(address):
-    for call in (lambda: server.Server(address), lambda: Request(source="in", out="out", triton=address)):
+    for call in (lambda: server.Server(address), lambda: ExtractionSettings(source="in", out="out", triton=address)):
         with pytest.raises(TcpnError, match=access.KEY) as refusal:
             call()
         assert "hidden" not in str(refusal.value)

@@ -8,8 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from pipeline.core.errors import TcpnError
-from pipeline.models.folder import Model
-from pipeline.serving.proposers import require_trained
+from pipeline.models.folder import Model, require_trained
 from pipeline.serving.triton.configs import TEMPLATES, ensemble_config, part_config, parts, profiles
 from pipeline.serving.triton.half import to_half
 from pipeline.serving.triton.plans import build_plan

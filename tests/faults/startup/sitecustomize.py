@@ -18,7 +18,7 @@ if "pipeline.ocr.isolated" in sys.orig_argv:
 
     real_read = Reader.read
 
-    def read(self, data, on_page):
+    def read(self, data, on_page, outdated=None):
         if not data.startswith(b"%PDF"):  # The test page after a crash, whose OCR would take seconds.
             return DocumentText(())
         with Path(os.environ["READS"]).open("a") as log:
@@ -26,6 +26,6 @@ if "pipeline.ocr.isolated" in sys.orig_argv:
         if data.endswith(b"crash"):
             os.kill(os.getpid(), signal.SIGKILL)
         time.sleep(3600 if data.endswith(b"hang") else 0.1)  # A pace at which a test can step in.
-        return real_read(self, data, on_page)
+        return real_read(self, data, on_page, outdated)
 
     Reader.read = read

@@ -1,0 +1,76 @@
+"""How many actors one driver keeps busy. A sleep stands in for the OCR and the model; all else is the real job.
+
+python -m benchmarks.driver [--slots 200] [--documents 150000]
+"""
+
+import os
+import tempfile
+import time
+from dataclasses import replace
+from pathlib import Path
+from unittest.mock import patch
+
+import typer
+
+import pipeline
+from benchmarks.queries import row
+from benchmarks.scale import add_empty_files
+from pipeline.batch import job
+from pipeline.cluster.session import ray_session
+from pipeline.storage.store import open_store
+
+SECONDS = 0.27
+"""What a scanned receipt takes."""
+
+
+class SleepingStep(job.ExtractStep):
+    """Fetches, hashes and writes as ever, with a row of five line items for each document. Notes when it sleeps."""
+
+    def __init__(self, settings, source, dest, model, given_text):
+        self._source, self._dest, self._model, self._row = source, dest, model, row(1)
+        self._naps = Path(dest.uri).with_name("naps") / str(os.getpid())
+
+    def _extract(self, key, source, file):
+        with self._naps.open("a") as naps:
+            print(time.time(), file=naps)
+        time.sleep(SECONDS)
+        return replace(self._row, source=source, document=key, source_version=file.version, sha256=file.sha256)
+
+
+def main(slots: int = 200, documents: int = 150_000) -> None:
+    with (
+        tempfile.TemporaryDirectory() as root,
+        ray_session(cores=slots),
+        patch.object(job, "ExtractStep", SleepingStep),
+    ):
+        add_empty_files(open_store(f"{root}/in"), range(documents))
+        Path(root, "naps").mkdir()
+        started, before, at_first_outcome = time.time(), time.process_time(), []
+
+        def note(finished: int, _: int) -> None:
+            if finished and not at_first_outcome:
+                at_first_outcome.append(time.process_time())
+
+        with patch.object(job, "load_model", without_graphs):
+            summary = pipeline.extract(f"{root}/in", f"{root}/out", progress=note)
+        ended, after = time.time(), time.process_time()
+        naps = [list(map(float, file.read_text().split())) for file in Path(root, "naps").iterdir()]
+    first = min(map(min, naps))
+    print(f"{summary.done:,} documents on {len(naps)} of {slots} slots; the first began after {first - started:.0f} s")
+    print(
+        f"From then to the last commit, {ended - first:.0f} s: busy {documents * SECONDS / slots / (ended - first):.1%}"
+    )
+    print(f"Driver: {1000 * (after - before) / documents:.3f} ms a document in all, ", end="")
+    print(f"{1000 * (after - at_first_outcome[0]) / documents:.3f} ms from the first outcome on")
+
+
+def without_graphs(location):
+    """The step runs none, and hundreds of copies would not fit on one machine."""
+    from pipeline.models.folder import MANIFEST, Model
+    from pipeline.storage.models import load_model
+
+    return Model({MANIFEST: load_model(location).files[MANIFEST]})
+
+
+if __name__ == "__main__":
+    typer.run(main)

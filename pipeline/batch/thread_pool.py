@@ -1,0 +1,54 @@
+"""Runs a step over a small backlog without Ray. Each thread's OCR has a process of its own, so all cores work."""
+
+import threading
+import time
+from collections.abc import Callable, Generator
+from contextlib import closing
+from itertools import takewhile
+from queue import SimpleQueue
+
+import pyarrow as pa
+
+from pipeline.batch.backlog import Backlog
+from pipeline.batch.steps import Step
+from pipeline.cluster.session import usable_cores
+
+_SECONDS_TO_STOP = 5
+
+
+def run(make_step: Callable[[], Step], backlog: Backlog) -> Generator[pa.Table]:
+    slots = min(usable_cores(), backlog.total)
+    done: SimpleQueue[tuple[int, float, pa.Table] | BaseException | None] = SimpleQueue()
+    steps: list[Step] = []
+    stopped = threading.Event()
+
+    def work() -> None:
+        try:
+            with closing(make_step()) as step:
+                steps.append(step)
+                while block := backlog.take(slots, most_out=2 * slots):
+                    started = time.monotonic()
+                    outcomes = step(takewhile(lambda _: not stopped.is_set(), block.documents))
+                    done.put((block.number, time.monotonic() - started, outcomes))
+            done.put(None)
+        except BaseException as error:
+            done.put(error)
+
+    threads = [threading.Thread(target=work, daemon=True) for _ in range(slots)]
+    try:
+        for thread in threads:
+            thread.start()
+        for _ in threads:
+            for answer in iter(done.get, None):
+                if isinstance(answer, BaseException):
+                    raise answer
+                backlog.finish(*answer[:2])
+                yield answer[2]
+    finally:
+        stopped.set()
+        backlog.halt()
+        for step in steps:
+            step.close()
+        deadline = time.monotonic() + _SECONDS_TO_STOP
+        for thread in filter(threading.Thread.is_alive, threads):
+            thread.join(max(0, deadline - time.monotonic()))

@@ -1,0 +1,113 @@
+"""A Ray that nobody else can reach, and that reaches nobody: loopback, a token, and no metadata probe.
+
+Ray has no setting for some of this, so this file, and no other, patches it. Run as a program, it is Ray's own command
+line for a node that stays on loopback.
+"""
+
+import os
+import secrets
+import site
+import sys
+import tempfile
+from contextlib import ExitStack
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from pipeline.cluster.environment import environment
+from pipeline.cluster.janitor import janitor
+
+NO_USAGE_REPORTS = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_USAGE_STATS_REPORT_URL": ""}
+LOOPBACK_ONLY = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+"""It binds Ray to loopback on Linux too."""
+
+_LONGEST_TEMP_PATH = 20  # Ray's sockets lie below it, and a socket's whole path has about 104 bytes.
+
+
+def private_home(folder: str) -> dict[str, str]:
+    """Ray asks cloud metadata addresses where it runs, unless its home holds this file. Returns the variables."""
+    Path(folder, "ray_bootstrap_config.yaml").write_text("{}")
+    # Packages from `pip install --user` would move with the home.
+    return {"HOME": folder, "PYTHONUSERBASE": site.getuserbase()}
+
+
+def start_private(stack: ExitStack, **options: Any) -> None:
+    """It runs until `stack` closes. `options` go to `ray.init`."""
+    from unittest.mock import patch
+
+    import ray
+    from ray._private import ray_constants
+    from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
+
+    parent = tempfile.gettempdir() if len(tempfile.gettempdir()) <= _LONGEST_TEMP_PATH else "/tmp"
+    folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="tcpn", dir=parent, ignore_cleanup_errors=True))
+    note_ray = stack.enter_context(janitor(folder))
+    tokens = AuthenticationTokenLoader.instance()
+    stack.callback(tokens.reset_cache)
+    stack.enter_context(environment(LOOPBACK_ONLY | {"RAY_AUTH_TOKEN": _token()}))
+    tokens.reset_cache()
+    # Ray read the loopback switch when it was imported, which the caller may have done long ago.
+    stack.enter_context(patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False))
+    stack.callback(ray.shutdown, wait_for_processes=True)
+    real_home = {"HOME": str(Path.home())}
+    with environment(private_home(folder)):
+        ray.init(
+            "local",
+            include_dashboard=False,
+            runtime_env={"env_vars": real_home},
+            _temp_dir=f"{folder}/r",  # Ray opens its folder to all users, so it lies inside a private one.
+            _skip_env_hook=True,  # Under `uv run`, the hook would upload the whole working folder.
+            # Workers started ahead lack the real home, so they would only cost time.
+            _system_config={
+                "enable_worker_prestart": False,
+                "prestart_worker_first_driver": False,
+                "enable_metrics_collection": False,
+            },
+            **options,
+        )
+    note_ray()
+
+
+def is_private() -> bool:
+    """Whether the Ray in use is one that `start_private` started."""
+    return os.environ.get("RAY_AUTH_TOKEN") == _token()
+
+
+def own_import_path() -> Any:
+    """Ray puts the working folder first on its workers' path, where anyone's `pipeline.py` would replace us."""
+    from ray.job_config import JobConfig
+
+    class OwnImportPath(JobConfig):
+        def _serialize(self) -> Any:
+            own = {Path(folder).resolve() for folder in sys.path}
+            paths: list[str] = self._py_driver_sys_path
+            paths[:] = [folder for folder in paths if Path(folder).resolve() in own]
+            return super()._serialize()
+
+    return OwnImportPath()
+
+
+@cache
+def _token() -> str:
+    """One secret per process, since Ray's clients may remember the first that they saw."""
+    return secrets.token_hex(32)
+
+
+def _run_command_line() -> None:
+    """Ray has one switch for two things. Off, every process binds to loopback. On, `ray start` may add a worker, and
+    swaps 127.0.0.1 for the machine's network address. So it is on in this process alone, which is told its address.
+    """
+    from unittest.mock import patch
+
+    from ray._private import ray_constants, services
+    from ray.scripts.scripts import main
+
+    with (
+        patch.object(ray_constants, "ENABLE_RAY_CLUSTER", True),
+        patch.object(services, "node_ip_address_from_perspective", return_value="127.0.0.1"),
+    ):
+        main()
+
+
+if __name__ == "__main__":
+    _run_command_line()

@@ -1,0 +1,44 @@
+"""One document from bytes to values: the steps that the Python call and the job both take."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from pipeline.core.fields import DateOrder, Extraction
+from pipeline.core.text import DocumentText
+from pipeline.extraction.extractor import Extractor
+from pipeline.extraction.value_lines import value_lines
+from pipeline.ocr.stored import StoredText
+from pipeline.ocr.stored_reader import TextReader, complete_text
+
+
+class Extracted(NamedTuple):
+    text: DocumentText
+    extraction: Extraction
+
+
+def extract_document(
+    data: bytes,
+    reader: TextReader,
+    extractor: Extractor,
+    date_order: DateOrder | None = None,
+    known: StoredText | None = None,
+    keep: Callable[[StoredText], None] = lambda _: None,
+) -> Extracted:
+    """Read, propose, read the values' lines again, and settle.
+
+    `known` text spares the OCR. `keep` is given the text even if the model fails, so that OCR is paid once.
+    """
+    stored = complete_text(data, known, reader, extractor.manifest.needs_images)
+    text = stored.decode()
+    try:
+        proposals = extractor.propose(text)
+    except Exception:
+        keep(stored)
+        raise
+    is_fresh = known is None or known.is_outdated
+    if is_fresh and (lines := value_lines(extractor.manifest, proposals, text)):
+        stored = reader.read(data, stored, reread=lines)
+    keep(stored)
+    if is_fresh and (reread := stored.decode()) != text:
+        text, proposals = reread, extractor.propose(reread)
+    return Extracted(text, extractor.settle(text, proposals, date_order))
