@@ -9,7 +9,7 @@ from pipeline.synthetic.parties import invent
 from pipeline.synthetic.stationery import pairs_block
 from pipeline.synthetic.typeset import LEFT, RIGHT, Block, beside, table
 
-_FAMILIAR = ("reference", "contact", "period", "customer_number", "order_date", "delivery_number", "name", "time")
+_FAMILIAR = ("reference", "contact", "customer_number", "order_date", "delivery_number", "name", "time")
 
 
 def unknown_facts(draft: Draft, width: float) -> Block:

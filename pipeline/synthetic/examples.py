@@ -7,8 +7,10 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
+from pipeline.synthetic.fields import FIELDS
 from pipeline.synthetic.generate import Sample, generate
 from pipeline.synthetic.render import to_images, to_pdf
+from pipeline.synthetic.scope import Scope
 
 
 class Example(NamedTuple):
@@ -32,14 +34,13 @@ _SEED_OFFSET = 10**9
 
 
 def _suits(sample: Sample, example: Example) -> bool:
-    """Of the right kind, with the main fields, and with dates that can be read in one way only."""
-    kind = sample.fields["document_type"], sample.language, len(sample.sheets)
+    """Of the right size, with the main fields, and with dates that can be read in one way only."""
     needed = ["vendor_name", "vendor_address", "invoice_number", "date", "currency", "subtotal", "tax", "total"]
     if example.document_type == "invoice":
         needed += ["customer_name", "due_date"]
     dates = {name: value for name, value in sample.values.items() if isinstance(value, date)}
     return (
-        kind == (example.document_type, example.language, example.pages)
+        len(sample.sheets) == example.pages
         and (sample.sheets[0].width < 400) == (example.document_type == "receipt")
         and all(sample.fields.get(name) for name in needed)
         and all(day.day > 12 and 2022 < day.year < 2026 for day in dates.values())
@@ -62,7 +63,8 @@ def write_examples(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     labels = []
     for example in EXAMPLES:
-        samples = (generate(seed, noise=False) for seed in count(_SEED_OFFSET + example.first_seed))
+        scope = Scope([field.path for field in FIELDS], [example.document_type], [example.language], kinds=())
+        samples = (generate(seed, noise=False, scope=scope) for seed in count(_SEED_OFFSET + example.first_seed))
         sample = next(sample for sample in samples if _suits(sample, example))
         _save(sample, folder / example.name)
         fields = sample.fields | {name: str(value) for name, value in sample.values.items()} | sample.groups

@@ -6,17 +6,20 @@ from decimal import ROUND_HALF_UP, Decimal
 from babel.dates import get_day_names, get_month_names
 
 from pipeline.synthetic.typeset import mark
-from pipeline.synthetic.wording import Wording
+from pipeline.synthetic.wording import Wording, currencies
 
 
 class Formats:
-    def __init__(self, words: Wording) -> None:
+    def __init__(self, words: Wording, currency: str = "") -> None:
         dice = words.dice
         self._words = words
-        currency = words.any("foreign_currency") if dice.chance(0.08) else words.usual("currency")
+        currency = currency or (words.any("foreign_currency") if dice.chance(0.08) else words.usual("currency"))
         self.code, *symbols = currency.split()
         self.symbol = dice.favour([*symbols, self.code])
-        self.decimals = 0 if self.code in ("JPY", "CLP", "IDR") else 2
+        habits = currencies().get(self.code, {})
+        self.decimals = habits.get("decimals", 2)
+        self.magnitude = Decimal(habits.get("magnitude", 1))
+        """Roughly the price of what costs one euro."""
         self._separators = words.usual("separators") if dice.chance(0.93) else dice.choice(["_.", ",.", "_,", ".,"])
         self._symbol_first = dice.chance(float(words.usual("symbol_first")))
         self._space = " " if dice.chance(0.9 if self.symbol[-1].isalpha() or not self._symbol_first else 0.25) else ""

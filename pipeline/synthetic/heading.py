@@ -1,120 +1,52 @@
 """The top of a page: who writes to whom, and the document's numbers and dates."""
 
 from collections.abc import Callable
+from functools import partial
 
+from pipeline.synthetic.addresses import (
+    Part,
+    customer_part,
+    logo,
+    party_part,
+    remit_to,
+    ship_to,
+    vendor_details,
+    vendor_part,
+)
 from pipeline.synthetic.draft import Draft
-from pipeline.synthetic.links import Pair, as_key, as_value
-from pipeline.synthetic.parties import invent, make_party
-from pipeline.synthetic.stationery import contact_lines, pairs_block, sender_line
-from pipeline.synthetic.typeset import CENTRE, LEFT, RIGHT, Block, Font, beside, mark, paragraph, stack, table
-
-Part = Callable[[float, float], Block]
-"""Sets a block at a width and an alignment."""
-
-_REFERENCES = {
-    "customer_number": 0.45,
-    "delivery_date": 0.3,
-    "order_date": 0.12,
-    "period": 0.15,
-    "reference": 0.25,
-    "delivery_number": 0.12,
-    "contact": 0.18,
-    "terms": 0.2,
-    "payment": 0.1,
-    "your_tax_id": 0.08,
-    "vendor_tax_id": 0.08,
-    "currency": 0.12,
-    "page": 0.12,
-    "print_date": 0.02,
-    "document_kind": 0.04,
-}
+from pipeline.synthetic.facts import facts, headline
+from pipeline.synthetic.forms import boxed_form
+from pipeline.synthetic.report import report
+from pipeline.synthetic.stationery import pairs_block
+from pipeline.synthetic.typeset import CENTRE, LEFT, RIGHT, Block, beside, mark, paragraph, rule, stack
 
 
-def _captioned(draft: Draft, caption: str, lines: list[str], font: Font | None = None) -> Part:
-    hanging = bool(caption) and not font and draft.dice.chance(0.12)
+class _Own:
+    """The parts that hold the document's own title and facts."""
 
-    def part(width: float, align: float) -> Block:
-        if hanging:
-            return table([[caption, "\n".join(lines)]], [LEFT, LEFT], draft.font, width, 12, place=align)
-        top = paragraph(caption, font or draft.font.bold(), width, align, wrap=False)
-        return stack([top, paragraph(lines, draft.font, width, align, wrap=False)], 1)
+    def __init__(self, draft: Draft) -> None:
+        dice = draft.dice
+        self._draft, self._headline = draft, headline(draft)
+        dated = dice.chance(0.12) and "\x01date" not in self._headline
+        self._dateline = draft.sentence("dateline") if dated else ""
+        self.facts = facts(draft, self._headline + self._dateline)
+        self._large = draft.font.bold().scaled(dice.uniform(1.1, 1.6 if "\x01" in self._headline else 2.6))
+        self.style = dice.choices(["inline", "columns", "above", "across"], [30, 45, 12 * (len(self.facts) < 6), 20])[0]
 
-    return part
+    def title(self, width: float, align: float) -> Block:
+        dateline = paragraph(self._dateline, self._draft.font, width, RIGHT)
+        return stack([dateline, paragraph(self._headline, self._large, width, align)], 8)
 
+    def details(self, width: float, align: float) -> Block:
+        return pairs_block(self._draft, self.facts, width, align, self.style)
 
-def _party(draft: Draft, caption: str, lines: list[str], details: list[str]) -> Part:
-    """The name and address are the caption's value. The details under them are not."""
-    caption, *lines = draft.links.lines(caption, lines)
-    return _captioned(draft, caption, lines + details)
+    def titled(self, width: float, align: float) -> Block:
+        return stack([self.title(width, align), self.details(width, align)], 8)
 
-
-def _vendor(draft: Draft, captioned: bool) -> Part:
-    dice = draft.dice
-    lines = draft.vendor.address_lines("vendor_address")
-    if dice.chance(0.15):
-        lines = [mark("vendor_address", dice.choice([", ", " - ", " "]).join(draft.vendor.address))]
-    if draft.maybe(0.1):
-        lines.insert(0, invent(draft.words, dice.choice(["slogan", "person"])))
-    extras = [contact_lines(draft) if dice.chance(0.6) else []]
-    extras += [
-        [draft.phrase(key)] for key in draft.registrations({"vendor_tax_id": 0.45, "register": 0.12, "iban": 0.05})
-    ]
-    details = [line for extra in dice.shuffled(extras) for line in extra]
-    if captioned:
-        return _party(draft, draft.words.label("vendor"), [draft.value("vendor_name"), *lines], details)
-    font = draft.font.bold().scaled(dice.choice([1, 1, 1.2, 1.5, 1.9]))
-    return _captioned(draft, draft.value("vendor_name"), lines + details, font)
-
-
-def _customer(draft: Draft, captioned: bool, sender: bool) -> Part:
-    dice, words = draft.dice, draft.words
-    lines = [draft.value("customer_name"), *draft.customer.address_lines()]
-    if draft.maybe(0.22):
-        at, attention = dice.choice([1, 1, 1, len(lines)]), invent(words, "attention")
-        lines.insert(at, attention if captioned else draft.links.note(attention))
-    if not captioned and dice.chance(0.1):
-        lines.insert(0, words.any("salutation"))
-    keys = dice.some({"customer_tax_id": 0.17, "customer_number": 0.06, "phone": 0.07})
-    details = [draft.phrase(key) for key in keys]
-    if sender:
-        return _captioned(draft, sender_line(draft), lines + details, Font(draft.font.name, 6.5, 2.2))
-    return _party(draft, words.label("customer") if captioned else "", lines, details)
-
-
-def _ship_to(draft: Draft) -> Part:
-    party = draft.customer if draft.dice.chance(0.5) else make_party(draft.words)
-    if draft.dice.chance(0.2):
-        return _party(draft, draft.words.label("remit_to"), [draft.vendor.name, *make_party(draft.words).address], [])
-    return _party(draft, draft.words.label("ship_to"), [party.name, *party.address], [])
-
-
-def _facts(draft: Draft, stated: str) -> list[Pair]:
-    """The header's pairs, without most of what the title has stated."""
-    dice = draft.dice
-    main = {"invoice_number": 0.97, "date": 0.98, "due_date": 0.45 * (draft.kind == "invoice"), "po_number": 0.33}
-    keys = dice.some({key: 0.15 if f"\x01{key}\x02" in stated else chance for key, chance in main.items()})
-    if dice.chance(0.3):
-        keys = dice.shuffled(keys)
-    extra = dice.some(_REFERENCES, draft.wordiness)
-    if draft.kind == "credit note":
-        extra += dice.some({"original_number": 0.6, "original_date": 0.25})
-    if draft.trade in ("utility", "stay"):
-        extra += dice.some({"period": 0.7 * ("period" not in extra), f"{draft.trade}_number": 0.8})
-    for key in extra:
-        keys.insert(dice.choice([len(keys), dice.randint(0, len(keys))]), key)
-    pairs = [draft.pair(key) for key in keys]
-    if draft.kind == "invoice" and dice.chance(0.1):
-        pairs.append((draft.words.label("due"), draft.formats.money(draft.sale.total, "total", symbol=True)))
-        draft.total_is_due = True
-    return pairs
-
-
-def _title(draft: Draft) -> str:
-    dice = draft.dice
-    if draft.kind == "invoice" and dice.chance(0.06):
-        return ""
-    title = draft.sentence("headline") if dice.chance(0.55 if draft.report else 0.34) else draft.title()
-    return title + ("\n" + draft.words.any("copy") if dice.chance(0.05) else "")
+    def halved(self, width: float, _: float) -> Block:
+        middle = (len(self.facts) + 1) // 2
+        half = partial(pairs_block, self._draft, width=width / 2 - 12, align=LEFT, style=self.style)
+        return beside((0, half(self.facts[:middle])), (width / 2, half(self.facts[middle:])))
 
 
 def _band(draft: Draft, parts: list[Part | None], width: float) -> Block:
@@ -132,78 +64,54 @@ def _band(draft: Draft, parts: list[Part | None], width: float) -> Block:
     return beside(*placed)
 
 
-def _report(draft: Draft, title: Part, facts: list[Pair], width: float) -> list[Block]:
-    """A plain print of an electronic invoice: captioned sections, one fact a line."""
-    dice, words = draft.dice, draft.words
-    style = dice.choice(["inline", "columns"])
-    sections = [("details", facts)]
-    for role, party in dice.shuffled([("vendor", draft.vendor), ("customer", draft.customer)]):
-        lines = party.address_lines("vendor_address" if role == "vendor" else "")
-        captioned = dice.chance(0.6)
-        pairs = [(words.label("party_number"), draft.value("reference"))] * dice.chance(0.5)
-        pairs += [(words.label("name") * captioned, draft.value(f"{role}_name"))]
-        postal = words.label("postal")
-        if captioned:
-            postal, *lines = draft.links.lines(postal, lines)
-        pairs += [(postal * (captioned and not i), line) for i, line in enumerate(lines)]
-        pick = draft.registrations if role == "vendor" else dice.some
-        pairs += [draft.pair(key) for key in pick({"contact": 0.2, "register": 0.2, f"{role}_tax_id": 0.7})]
-        sections.append((role, pairs))
-    if dice.chance(0.3):
-        receiver = [("", line) for line in (draft.customer.name, *draft.customer.address)]
-        sections.append(("ship_to", [*receiver, draft.pair("delivery_date")]))
-    if dice.chance(0.25):
-        sections.append(sections.pop(0))
-    blocks = [title(width, LEFT)]
-    for key, pairs in sections:
-        number = draft.links.number()  # Lines without a caption of their own are the value of the section's.
-        rows = [(caption, value if caption else as_value(number, value)) for caption, value in pairs]
-        body = pairs_block(draft, rows, width, LEFT, style if key == "details" else "columns")
-        blocks.append(stack([paragraph(as_key(number, words.label(key)), draft.font.bold(), width), body], 3))
-    remarks = [draft.sentence("small_print") for _ in range(dice.randint(0, 2))]
-    if dice.chance(0.3):
-        legal = [draft.phrase(key) for key in ("director", "register")]
-        remarks += [draft.value("vendor_name"), *draft.vendor.address_lines("vendor_address"), *legal]
-    blocks.insert(dice.choice([2, len(blocks)]), paragraph(remarks, draft.font, width))
-    return blocks
+def _letterhead(draft: Draft, width: float) -> list[Block]:
+    """The vendor's name across the top, as firms and hotels have it, with its address in one line."""
+    dice, own = draft.dice, _Own(draft)
+    separator = dice.choice([", ", " · ", " • ", " | "])
+    lines = [mark("vendor_address", separator.join(draft.vendor.address)), separator.join(vendor_details(draft))]
+    name = paragraph(draft.value("vendor_name"), draft.font.bold().scaled(dice.uniform(1.3, 2.4)), width, CENTRE)
+    line = rule(width) if dice.chance(0.5) else Block()
+    top = stack([name, paragraph(lines, draft.font.scaled(0.85), width, CENTRE), line], 2)
+    below = [own.title(width, CENTRE), _band(draft, [customer_part(draft, dice.chance(0.5)), own.details], width)]
+    return [top, *dice.shuffled(below)]
 
 
-def heading(draft: Draft, width: float) -> tuple[list[Block], bool]:
-    """The blocks above the items, and whether they leave the vendor for the footer to name."""
-    dice = draft.dice
-    headline = _title(draft)
-    dateline = draft.sentence("dateline") if dice.chance(0.12) and "\x01date" not in headline else ""
-    facts = _facts(draft, headline + dateline)
-    large = draft.font.bold().scaled(dice.uniform(1.1, 1.6 if "\x01" in headline else 2.6))
-    style = dice.choices(["inline", "columns", "above", "across"], [30, 45, 7 * (len(facts) < 6), 20])[0]
+def _address_row(draft: Draft, width: float) -> list[Block]:
+    """Whom to bill, where to ship and where to pay, side by side and alike but for their captions."""
+    dice, own = draft.dice, _Own(draft)
+    others = [ship_to(draft)] + [remit_to(draft)] * (draft.genre.payable and dice.chance(0.6))
+    parts = [customer_part(draft), *(party_part(draft, party) for party in others)]
+    parts = dice.shuffled(parts) if dice.chance(0.45) else parts
+    step = width / len(parts)
+    row = beside(*((i * step, part(step - 12, LEFT)) for i, part in enumerate(parts)))
+    if own.style == "across":
+        return [_band(draft, [vendor_part(draft), own.title], width), row, own.details(width, LEFT)]
+    return [_band(draft, [vendor_part(draft), own.titled], width), row]
 
-    def title(width: float, align: float) -> Block:
-        return stack([paragraph(dateline, draft.font, width, RIGHT), paragraph(headline, large, width, align)], 8)
 
-    def details(width: float, align: float) -> Block:
-        return pairs_block(draft, facts, width, align, style)
+def _beside_sidebar(draft: Draft, width: float) -> list[Block]:
+    return [_Own(draft).titled(width, LEFT)]
 
-    def titled(width: float, align: float) -> Block:
-        return stack([title(width, align), details(width, align)], 8)
 
-    def logo(width: float, align: float) -> Block:
-        text = draft.vendor.name.split()[0].rstrip(",") if dice.chance(0.7) else draft.vendor.domain
-        return paragraph(text, draft.font.bold().scaled(2), width, align)
+def sidebar(draft: Draft, width: float, height: float) -> Block:
+    """The parties, in a tinted column down the first page."""
+    parts = [vendor_part(draft, draft.dice.chance(0.4)), customer_part(draft)]
+    column = stack((part(width, LEFT) for part in parts), draft.dice.uniform(14, 40))
+    return Block(shades=[(-6, -6, width + 6, height)] * draft.dice.chance(0.5)).put(column)
 
-    def halved(width: float, _: float) -> Block:
-        halves = facts[: (len(facts) + 1) // 2], facts[(len(facts) + 1) // 2 :]
-        blocks = [pairs_block(draft, half, width / 2 - 12, LEFT, style) for half in halves]
-        return beside((0, blocks[0]), (width / 2, blocks[1]))
 
+def _plain(draft: Draft, width: float) -> tuple[list[Block], bool]:
+    dice, own = draft.dice, _Own(draft)
     if draft.report:
-        return _report(draft, title, facts, width), False
+        return report(draft, own.title, own.facts, width), False
+    free = not draft.vendor_only_in
     letter = dice.chance(float(draft.words.usual("window_letter")))
-    sender = letter and dice.chance(0.55)
-    facing = not letter and dice.chance(0.35)
-    unsigned = letter and dice.chance(0.45 if sender else 0.15)
-    vendor = _vendor(draft, facing and dice.chance(0.75))
-    customer = _customer(draft, not letter and dice.chance(0.92), sender) if dice.chance(0.96) else None
-    mark_or_gap = logo if dice.chance(0.25) and len(draft.vendor.name.split()) > 1 else None
+    sender = letter and free and dice.chance(0.55)
+    facing = not letter and free and dice.chance(0.35)
+    unsigned = letter and free and dice.chance(0.45 if sender else 0.15)
+    vendor = vendor_part(draft, facing and dice.chance(0.75))
+    customer = customer_part(draft, not letter and dice.chance(0.92), sender) if dice.chance(0.96) else None
+    mark_or_gap = logo(draft) if free and dice.chance(0.3) else None
     bands: list[list[Part | None]]
     if facing:
         bands = [[vendor, customer] if dice.chance(0.8) else [customer, vendor]]
@@ -211,18 +119,34 @@ def heading(draft: Draft, width: float) -> tuple[list[Block], bool]:
         top: list[list[Part | None]] = [[vendor, None], [mark_or_gap, vendor], [vendor]]
         bands = [[None, mark_or_gap] if unsigned else dice.choice(top)]
         bands.append([customer, None] if dice.chance(0.8) else [None, customer])
-    if draft.maybe(0.08 if letter else 0.3):
-        bands[-1] = [*filter(None, bands[-1]), _ship_to(draft)]
-    loose: list[Part] = [titled] if dice.chance(0.4) else [title, details]
+    if draft.maybe(0.08 if letter else 0.2):
+        bands[-1] = [*filter(None, bands[-1]), party_part(draft, (remit_to if dice.chance(0.2) else ship_to)(draft))]
+    title, details = own.title, own.details
+    loose: list[Part] = [own.titled] if dice.chance(0.4) else [title, details]
     if len(loose) == 2 and dice.chance(0.3):
         loose.reverse()
     for part in loose:
         gaps = [band for band in bands if None in band]
-        if gaps and dice.chance(0.25 if part is title and letter else 0.7) and (style != "across" or part is title):
+        narrow = own.style != "across" or part is title
+        if gaps and narrow and dice.chance(0.25 if part is title and letter else 0.7):
             band = dice.choice(gaps)
             band[band.index(None)] = part
             continue
-        wide = halved if part is details and style != "across" and dice.chance(0.35) else part
+        wide = own.halved if part is details and narrow and dice.chance(0.35) else part
         at = len(bands) if letter else dice.choice([0, 0, 1] if facing or part is not details else [1, len(bands)])
         bands.insert(at, [wide])
     return [_band(draft, band, width) for band in bands], unsigned
+
+
+_HEADINGS: dict[str, Callable[[Draft, float], list[Block]]] = {
+    "boxed form": boxed_form,
+    "centred letterhead": _letterhead,
+    "address row": _address_row,
+    "sidebar": _beside_sidebar,
+}
+
+
+def heading(draft: Draft, width: float) -> tuple[list[Block], bool]:
+    """The blocks above the items, and whether they leave the vendor for the footer to name."""
+    special = next((_HEADINGS[kind] for kind in draft.kinds if kind in _HEADINGS), None)
+    return (special(draft, width), False) if special else _plain(draft, width)

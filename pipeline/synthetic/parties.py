@@ -10,6 +10,9 @@ from faker import Faker
 from pipeline.synthetic.typeset import mark
 from pipeline.synthetic.wording import Wording
 
+_UNPRINTABLE = re.compile(r"[^\s -~¡-ÿąćęłńśźżčďěňřšťůžĄĆĘŁŃŚŹŻČĎĚŇŘŠŤŮŽœŒ’]")
+"""What the standard PDF fonts cannot show."""
+
 
 @cache
 def _faker(locale: str) -> Faker:
@@ -17,7 +20,11 @@ def _faker(locale: str) -> Faker:
 
 
 def invent(words: Wording, key: str) -> str:
-    """Fills one of a key's patterns. `<name>` stands for an invented word, another key, or a Faker provider."""
+    return expand(words, words.any(key))
+
+
+def expand(words: Wording, pattern: str) -> str:
+    """Fills a pattern. `<name>` stands for an invented word, another key, or a Faker provider."""
     dice = words.dice
 
     def part(match: re.Match[str]) -> str:
@@ -28,10 +35,9 @@ def invent(words: Wording, key: str) -> str:
             return invent(words, name)
         faker = _faker(words.options["faker"][0])
         faker.seed_instance(dice.getrandbits(32))
-        # The standard PDF fonts have the Western European letters only.
-        return " ".join(str(getattr(faker, name)()).encode("cp1252", "ignore").decode("cp1252").split())
+        return " ".join(_UNPRINTABLE.sub("", str(getattr(faker, name)())).split())
 
-    return re.sub(r"<(\w+)>", part, words.pattern(key))
+    return re.sub(r"<(\w+)>", part, dice.fill(pattern))
 
 
 def _iban(words: Wording) -> str:
@@ -49,6 +55,7 @@ class Party:
     tax_id: str
     iban: str
     domain: str
+    is_person: bool
 
     def address_lines(self, path: str = "") -> list[str]:
         return [mark("+" + path if i and path else path, line) for i, line in enumerate(self.address)]
@@ -64,6 +71,7 @@ def make_party(words: Wording, names: str = "company", capitals: bool = False) -
         address[:2] = [", ".join(address[:2])]
     if capitals or dice.chance(0.06):
         name, address = name.upper(), [line.upper() for line in address]
-    letters = re.sub("[^a-z]", "", unicodedata.normalize("NFKD", name.lower()))
-    domain = f"{letters[: dice.randint(5, 12)]}.{words.any('domain')}"
-    return Party(name, tuple(address), words.pattern("tax_id_format"), _iban(words), domain)
+    parts = re.findall("[a-z]{2,}", unicodedata.normalize("NFKD", name.lower()).encode("ascii", "ignore").decode())
+    stem = dice.choice(["", "", "-"]).join(parts[: dice.randint(1, 2)]) or dice.invented_word().lower()
+    domain = f"{stem}.{words.any('domain')}"
+    return Party(name, tuple(address), words.pattern("tax_id_format"), _iban(words), domain, names == "person")

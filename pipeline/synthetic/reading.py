@@ -12,7 +12,7 @@ from pipeline.synthetic.wording import Dice, Wording
 _ORIGIN = "given"
 _ALIKE = ["0Oo", "1lI", "5S", "8B", "2Z", "6G", ".,", ":;.", "ec", "nh", "uv", "il", "tf", "-~", "€E", "$S", "£E"]
 _CONFUSIONS = {c: group.replace(c, "") for group in reversed(_ALIKE) for c in group} | dict(
-    zip("äöüéèàáíóúñçßÄÖÜÉ°º·•", "aoueeaaiouncBAOUEoo..", strict=True)
+    zip("äöüéèàáíóúñçßÄÖÜÉ°º·•ãõêåìòùąćęłńśźżčěřšůýž", "aoueeaaiouncBAOUEoo..aoeaiouacetnszzcersuyz", strict=True)
 )
 
 

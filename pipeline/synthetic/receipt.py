@@ -2,11 +2,14 @@
 
 from decimal import ROUND_CEILING, Decimal
 
+from pipeline.synthetic.addresses import logo
+from pipeline.synthetic.balance import Balance, rounded_total
 from pipeline.synthetic.draft import Draft, Sheet
 from pipeline.synthetic.links import Pair
-from pipeline.synthetic.parties import invent
-from pipeline.synthetic.stationery import contact_lines
-from pipeline.synthetic.totals import sum_pairs, tax_table
+from pipeline.synthetic.parties import expand, invent
+from pipeline.synthetic.stationery import contact_lines, pairs_block
+from pipeline.synthetic.taxes import tax_pairs, tax_table
+from pipeline.synthetic.totals import conversion_pairs, sum_pairs
 from pipeline.synthetic.typeset import CENTRE, LEFT, RIGHT, Block, Column, mark, paragraph, row, stack, table
 
 
@@ -16,6 +19,10 @@ def _shop(draft: Draft, width: float) -> Block:
     lines = [draft.phrase("register")] * draft.maybe(0.15) + draft.vendor.address_lines("vendor_address")
     lines = lines * dice.chance(0.93) + contact_lines(draft)[:2] + [draft.phrase("vendor_tax_id")] * dice.chance(0.55)
     name = paragraph(draft.value("vendor_name"), draft.font.bold().scaled(dice.choice([1, 1, 1.3, 1.7])), width, align)
+    if draft.vendor_only_in == "logo":
+        name = logo(draft)(width, align)
+    elif draft.has("recurring vendor"):
+        name = stack([logo(draft)(width, align), name], 4)
     welcome = paragraph(draft.words.any("welcome") * dice.chance(0.12), draft.font, width, align)
     return stack([welcome, name, paragraph(lines, draft.font, width, align, wrap=False)])
 
@@ -62,12 +69,15 @@ def _items(draft: Draft, width: float) -> Block:
         quantity = mark(f"items.{i}.quantity", str(item.quantity))
         price = formats.money(item.price, f"items.{i}.unit_price")
         amount = formats.money(item.amount, f"items.{i}.amount", symbols) + f" {letters.get(item.rate, '')}" * coded
+        code = mark(f"items.{i}.code", dice.fill(words.usual("code_format")))
+        if draft.has("long receipt") and dice.chance(0.06):
+            blocks.append(paragraph(words.any("shop_kind").upper(), font.bold(), width))
         if style == "columns":
             blocks.append(row([name, quantity, price, amount], columns, font))
         elif style == "count first":
             blocks.append(row([quantity + count, name, amount], columns, font))
         elif style == "two lines":
-            numbers = row([dice.fill(words.usual("code_format")), quantity, price, amount], columns, font)
+            numbers = row([code, quantity, price, amount], columns, font)
             blocks += [paragraph(name, font, width), numbers][:: -1 if count else 1]
         elif item.quantity == 1:
             blocks.append(row([name, amount], columns, font))
@@ -76,29 +86,36 @@ def _items(draft: Draft, width: float) -> Block:
         else:
             product = Block().put(paragraph(quantity + times + price, font, width - 14), 14)
             blocks += [row([name, amount], columns, font), product][:: -1 if style == "product above" else 1]
+        if draft.trade == "dishes" and dice.chance(0.12):
+            blocks.append(Block().put(paragraph(words.any("modifier"), font, width - 20), 20))
     return stack(blocks)
 
 
 def _sums(draft: Draft, width: float, grouped: bool) -> Block:
     dice, words, formats = draft.dice, draft.words, draft.formats
     total = draft.sale.total
-    cash = dice.chance(0.5)
+    cash = dice.chance(0.5) and not draft.has("tip")
     if cash and dice.chance(float(words.usual("cash_rounding"))):
-        total = (total * 20).quantize(Decimal(1)) / 20
+        total = rounded_total(words, formats, draft.sale)
     rounds = total != draft.sale.total
 
     def line(key: str, amount: Decimal, paths: str = "") -> Pair:
         return words.label(key), formats.money(amount, paths, draft.symbols)
 
-    pairs, total_row = sum_pairs(draft, grouped, "" if rounds else "total")
+    pairs, total_row = sum_pairs(draft, grouped, not rounds)
     if rounds:
         pairs += [line("rounding", total - draft.sale.total), line("rounded_total", total, "total")]
-        total_row, draft.paid_total = len(pairs) - 1, total
-    note = dice.choice([1, 5, 10, 20, 50, 100])
+        total_row, draft.balance = len(pairs) - 1, Balance(total, [("paid", -total)])
+    tips = []
+    if draft.has("tip"):  # It is paid on top of the receipt's own total.
+        tip = formats.rounded(total * dice.randint(5, 22) / 100)
+        tips, total = [line("tip", tip), line("with_tip", total + tip)], total + tip
+    note = dice.choice([1, 5, 10, 20, 50, 100]) * 10 ** formats.magnitude.adjusted()
     given = (total / note).to_integral_value(ROUND_CEILING) * note if cash else total
     payment = [line("cash" if cash else "card", given)] + [line("change", given - total)] * (cash or dice.chance(0.2))
     at = dice.choice([total_row + 1, len(pairs)])
-    pairs[at:at] = payment
+    pairs[at:at] = tips + payment
+    pairs += conversion_pairs(draft)
     if draft.maybe(0.25):
         pairs.append((words.label("item_count"), str(sum(item.quantity for item in draft.sale.items))))
     if draft.maybe(0.1):
@@ -110,16 +127,43 @@ def _sums(draft: Draft, width: float, grouped: bool) -> Block:
     return stack([sums, paragraph(map(draft.links.note, dict.fromkeys(slip)), draft.font, width)], 5)
 
 
+def _ticket(draft: Draft, width: float) -> Block:
+    """For parking, a taxi or a train: a few facts and one large amount, with no items."""
+    dice, words, font = draft.dice, draft.words, draft.font
+    facts = zip(words.options["ticket_facts"], words.options["ticket_values"], strict=True)
+    pairs = [(c + words.colon, draft.fill(expand(words, value))) for c, value in facts if dice.chance(0.55)]
+    caption, amount = draft.links.pair(words.label("fare"), draft.value("total"))
+    large = paragraph(
+        f"{caption * dice.chance(0.8)} {amount}", font.bold().scaled(dice.uniform(1, 1.9)), width, CENTRE, False
+    )
+    taxes = tax_pairs(draft, grouped=True) if draft.sale.taxes and dice.chance(0.6) else []
+    above, below = (
+        pairs_block(draft, some, width, LEFT, "columns") for some in (pairs, taxes + conversion_pairs(draft))
+    )
+    slip = dict.fromkeys(invent(words, "card_slip") for _ in range(dice.randint(0, 4)))
+    return stack([above, large, below, paragraph(map(draft.links.note, slip), font, width)], 6)
+
+
 def till_receipt(draft: Draft) -> list[Sheet]:
     dice, font = draft.dice, draft.font
     width = font.size * dice.uniform(20, 29)
     breakdown = bool(draft.sale.taxes) and dice.chance(0.65 if draft.sale.inclusive else 0.15)
-    body = [_items(draft, width), _sums(draft, width, not breakdown), tax_table(draft, width) if breakdown else Block()]
+    if draft.has("ticket"):
+        body = [_ticket(draft, width)]
+    else:
+        body = [_items(draft, width), _sums(draft, width, not breakdown)]
+        body += [tax_table(draft, width)] if breakdown else []
     body.insert(0 if dice.chance(0.7) else len(body), _facts(draft, width))
     title = draft.words.caption("till_title") * dice.chance(0.45)
     farewell = dict.fromkeys(invent(draft.words, "farewell") for _ in range(dice.randint(1, 3)))
     farewell_lines = map(draft.links.note, farewell)
-    blocks = [_shop(draft, width), paragraph(title, font.bold(), width, CENTRE)]
+    blocks = [paragraph(title, font.bold(), width, CENTRE)]
+    if draft.vendor_only_in == "footer":
+        body.append(_shop(draft, width))
+    else:
+        blocks.insert(0, _shop(draft, width))
+    if draft.has("recurring vendor"):
+        body.append(paragraph(draft.fill(draft.words.any("imprint")), font, width, CENTRE))
     stroke = dice.choice("--=*   ")
     for block in [*filter(lambda b: b.height, body), paragraph(farewell_lines, font, width, CENTRE)]:
         blocks += [paragraph(stroke * int(width / font.edges(stroke)[-1]), font, width), block]

@@ -2,12 +2,15 @@
 
 from pipeline.synthetic.draft import Draft
 from pipeline.synthetic.links import Pair
+from pipeline.synthetic.parties import invent
 from pipeline.synthetic.typeset import CENTRE, LEFT, RIGHT, Block, Font, mark, paragraph, stack, table
 
 
 def pairs_block(draft: Draft, pairs: list[Pair], width: float, align: float, style: str) -> Block:
     """Captions and values: `inline`, in two `columns`, `above` one another, or `across` as a table's header row."""
     dice, font, pairs = draft.dice, draft.font, draft.links.pairs(pairs)
+    if not pairs:
+        return Block()
     if style == "inline":
         return paragraph([" ".join(pair) for pair in pairs], font, width, align, wrap=False)
     if style == "above":
@@ -24,7 +27,8 @@ def pairs_block(draft: Draft, pairs: list[Pair], width: float, align: float, sty
 
 
 def contact_lines(draft: Draft) -> list[str]:
-    keys = draft.dice.some({"phone": 0.7, "fax": 0.2, "email": 0.5, "web": 0.35}, draft.wordiness)
+    scale = 2 if draft.has("recurring vendor") else draft.wordiness
+    keys = draft.dice.some({"phone": 0.7, "fax": 0.2, "email": 0.5, "web": 0.35}, scale)
     bare = draft.dice.chance(0.4)
     return [draft.value(key) if bare and key != "fax" else draft.phrase(key) for key in keys]
 
@@ -43,13 +47,23 @@ def sender_line(draft: Draft) -> str:
 def footer(draft: Draft, width: float, name_vendor: bool) -> Block:
     """The small print at the foot of every page, in columns or in centred lines."""
     dice = draft.dice
+    name_vendor = name_vendor or draft.vendor_only_in == "footer" or draft.has("recurring vendor")
     if not name_vendor and not draft.maybe(0.6):
         return Block()
+    last = "imprint" if draft.has("recurring vendor") else "made_with"
+    line = draft.fill(invent(draft.words, last)) * dice.chance(0.6 if last == "imprint" else 0.1)
+    return stack([_small_print(draft, width, name_vendor), paragraph(line, Font(draft.font.name, 7), width, CENTRE)], 2)
+
+
+def _small_print(draft: Draft, width: float, name_vendor: bool) -> Block:
+    dice = draft.dice
     font = Font(draft.font.name, dice.uniform(6, 8))
     legal = draft.registrations({"vendor_tax_id": 0.8, "register": 0.6, "director": 0.3})
     groups = [[draft.phrase(key) for key in keys] for keys in (legal, bank_keys(draft) * dice.chance(0.7))]
     groups = [group for group in dice.shuffled([*groups, contact_lines(draft) * dice.chance(0.6)]) if group]
-    named = name_vendor or dice.chance(0.4)
+    named = name_vendor or (not draft.vendor_only_in and dice.chance(0.3))
+    if draft.vendor_only_in == "logo":
+        groups.insert(0, [mark("vendor_address", ", ".join(draft.vendor.address))])
     if dice.chance(0.5):
         separator = dice.choice([" | ", " - ", " · ", ", ", "   "])
         lines = [sender_line(draft)] * named + [separator.join(group) for group in groups]

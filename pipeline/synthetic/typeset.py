@@ -5,6 +5,7 @@ set, so a label cannot name a value that is not on the page. `link` tags the key
 """
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -19,6 +20,7 @@ LEFT, CENTRE, RIGHT = 0.0, 0.5, 1.0
 _TAG = re.compile("\x01(.*?)\x02(.*?)\x03")
 _LINK = re.compile("\x04(.*?)\x05(.*?)\x06")
 _ANY_TAG = re.compile("[\x01\x04].*?[\x02\x05]|[\x03\x06]")
+_STROKED = str.maketrans("łŁ", "tL")
 _BOLD = {"Helvetica": "Helvetica-Bold", "Times-Roman": "Times-Bold", "Courier": "Courier-Bold"}
 
 
@@ -44,7 +46,9 @@ class Mark(NamedTuple):
 
 @cache
 def _advance(font: str, character: str) -> float:
-    return float(stringWidth(character, font, 1))
+    """The standard fonts' tables lack the Central European letters, which are as wide as they are without accents."""
+    plain = unicodedata.normalize("NFD", character)[0].translate(_STROKED)
+    return float(stringWidth(character if character.encode("cp1252", "ignore") else plain, font, 1))
 
 
 @dataclass(frozen=True, slots=True)
@@ -177,6 +181,17 @@ def beside(*placed: tuple[float, Block]) -> Block:
     for x, block in placed:
         result.put(block, x)
     return result
+
+
+def cut(block: Block, height: float) -> tuple[Block, Block]:
+    """The lines that end within a height, and the rest. A block's first line is never cut off."""
+    at = min((run.y for run in block.runs if run.y + run.font.size > height and run.y > 8), default=block.height)
+    above, below = Block(at), Block(block.height)
+    for run in block.runs:
+        (above if run.y < at else below).runs.append(run)
+    above.shades = [(a, b, c, min(d, at)) for a, b, c, d in block.shades if b < at]
+    below.shades = [(a, max(b, at), c, d) for a, b, c, d in block.shades if d > at]
+    return above, Block().put(below, 0, -at)
 
 
 def rule(width: float) -> Block:

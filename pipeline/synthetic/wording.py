@@ -32,6 +32,12 @@ def language_wordings(language: str) -> dict[str, list[str]]:
 
 
 @cache
+def currencies() -> dict[str, dict[str, int]]:
+    """The `decimals` and the `magnitude` of the currencies that differ from the euro in them."""
+    return _read("currencies")
+
+
+@cache
 def regions() -> dict[str, dict[str, list[str]]]:
     """Each region's wordings: those of its language, with its own on top."""
     return {name: language_wordings(own["language"]) | _alternatives(own) for name, own in _read("regions").items()}
@@ -83,6 +89,13 @@ class Wording:
         if key not in self._kept:
             self._kept[key] = self.dice.favour(self.options[key])
         return self._kept[key]
+
+    def mentions(self, text: str, key: str) -> bool:
+        return any(word in text.casefold() for word in self.options[key])
+
+    def avoid(self, key: str, unwanted: str) -> None:
+        """Makes a key's usual choice one that has none of another key's words."""
+        self._kept[key] = self.dice.favour([text for text in self.options[key] if not self.mentions(text, unwanted)])
 
     def pattern(self, key: str) -> str:
         return self.dice.fill(self.any(key))
