@@ -1,12 +1,14 @@
 """The training loop as a Ray Train job."""
 
+import hashlib
 import logging
 import os
 import socket
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -18,16 +20,33 @@ from ray.util.queue import Queue
 
 from pipeline.cluster.session import ray_session
 from pipeline.core.errors import TcpnError
+from pipeline.core.progress import StageProgress
+from pipeline.files.base import Store
 from pipeline.training.checkpoints import Checkpoints
-from pipeline.training.loop import Recipe, fit
+from pipeline.training.loop import TrainingConfig, fit
 
 MOST_THREADS = 8
 """The network's operations are too small to keep more busy."""
 WORKER_RESTARTS = 2
 
 
+@contextmanager
+def train_weights(
+    plan: TrainingConfig, examples: Sequence[Any], scratch: Store, workers: int, progress: StageProgress
+) -> Iterator[bytes]:
+    """Runs the Ray Train job. Its checkpoint stays in `scratch` until the block has ended well."""
+    checkpoints = Checkpoints(scratch, hashlib.sha256(plan.manifest.model_dump_json().encode()).hexdigest()[:16])
+    progress("Training", 0, plan.steps)
+    yield run_training(plan, examples, checkpoints, workers, lambda step: progress("Training", step, plan.steps))
+    checkpoints.delete()
+
+
 def run_training(
-    plan: Recipe, examples: Sequence[Any], checkpoints: Checkpoints, workers: int, on_step: Callable[[int], None]
+    plan: TrainingConfig,
+    examples: Sequence[Any],
+    checkpoints: Checkpoints,
+    workers: int,
+    on_step: Callable[[int], None],
 ) -> bytes:
     """Returns the trained weights. Each worker takes a GPU if there is one for each."""
     logging.getLogger("ray.train").setLevel(logging.CRITICAL)

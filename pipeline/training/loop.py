@@ -24,7 +24,7 @@ class Stepper(Protocol):
         """All of its state, in a fixed order, to save or to overwrite."""
 
 
-class Recipe(Protocol):
+class TrainingConfig(Protocol):
     """What differs from one kind of training to another. It is sent to every worker."""
 
     @property
@@ -48,8 +48,11 @@ class Recipe(Protocol):
         """The model's, but for its manifest."""
 
 
+Recipe = TrainingConfig
+
+
 def fit(
-    plan: Recipe,
+    plan: TrainingConfig,
     examples: Sequence[Any],
     checkpoints: Checkpoints | None = None,
     on_step: Callable[[int, float], None] = lambda step, loss: None,
