@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from pipeline.core.fields import FieldType, Value
 from pipeline.models.common.candidates import Candidate
 from pipeline.models.manifest import ModelField
-from pipeline.values.parsing import Conventions, parse, readings
+from pipeline.values.conventions import Conventions
+from pipeline.values.parsing import parse, readings
 
 ABSENT_THOUGH_EXPECTED = (0.8, 0.99)
 """For other types and for text. Training erases values far more often than documents lack an expected one, so the

@@ -17,7 +17,8 @@ from pipeline.extraction.rows import assemble_rows
 from pipeline.extraction.spelling import Speller
 from pipeline.models.common.candidates import Candidate, Proposals
 from pipeline.models.manifest import Manifest, ModelField
-from pipeline.values.parsing import Conventions, infer_conventions, parse
+from pipeline.values.conventions import Conventions, infer_conventions
+from pipeline.values.parsing import parse
 
 KNOWN_BONUS = 2.0
 """Added to the log odds of a span that reads as one of the field's known values."""

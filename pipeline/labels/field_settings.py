@@ -2,7 +2,7 @@
 
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any
 
@@ -11,7 +11,6 @@ from pipeline.core.fields import Field, FieldType, Mode
 from pipeline.core.versions import check_version
 from pipeline.labels.label import Label, label_columns
 from pipeline.labels.rows import column_name
-from pipeline.storage.store import read_bytes
 from pipeline.values.parsing import infer_type
 
 _CHOICES: dict[str, type[StrEnum]] = {"type": FieldType, "mode": Mode}
@@ -19,35 +18,47 @@ _OPTIONAL = "optional"
 _SAMPLE = 2000
 
 
-def resolve_fields(
-    labels: Sequence[Label], toml_location: str | None = None, known: Sequence[Field] = ()
-) -> tuple[list[Field], set[str]]:
-    """Every field that the labels name, and the paths of those whose mode the file fixes.
+@dataclass(frozen=True)
+class FieldSettings:
+    """What a settings file says. The default says nothing."""
 
-    A `known` field keeps its type unless the file sets another.
+    location: str = ""
+    """Of the file, for messages."""
+    choices: tuple[tuple[str, str, Any], ...] = ()
+    """The field's path, the key and the value of each setting."""
+
+    @property
+    def optional(self) -> dict[str, bool]:
+        """By path, the fields that the file calls optional or not."""
+        return {path: choice for path, key, choice in self.choices if key == _OPTIONAL}
+
+
+NO_SETTINGS = FieldSettings()
+
+
+def resolve_fields(
+    labels: Sequence[Label], settings: FieldSettings = NO_SETTINGS, existing: Sequence[Field] = ()
+) -> tuple[list[Field], set[str]]:
+    """Every field that the labels name, and the paths of those whose mode the settings fix.
+
+    An `existing` field keeps its type unless the settings give it another.
     """
-    fields, types = {}, {field.path: field.type for field in known}
+    fields, types = {}, {field.path: field.type for field in existing}
     for group, name in label_columns(labels):
         field = Field(name, FieldType.TEXT, group=group)
         column = [text for label in labels for text in label.texts(field)]
         type_ = types.get(field.path) or infer_type(name, column[:: len(column) // _SAMPLE + 1])
         fields[field.path] = replace(field, type=type_)
     fixed_modes = set()
-    for path, key, choice in _read_settings(toml_location) if toml_location else ():
+    for path, key, choice in settings.choices:
         if path not in fields and not (key == _OPTIONAL and path in types):
             named = ", ".join(fields) or "no fields"
-            raise TcpnError(f"{toml_location} sets {path}, which the labels lack: they have {named}.")
+            raise TcpnError(f"{settings.location} sets {path}, which the labels lack: they have {named}.")
         if key in _CHOICES:
             fields[path] = replace(fields[path], **{key: choice})
         if key == "mode":
             fixed_modes.add(path)
     return list(fields.values()), fixed_modes
-
-
-def optional_fields(toml_location: str | None) -> dict[str, bool]:
-    """By path, what the file says about a field being optional."""
-    settings = _read_settings(toml_location) if toml_location else ()
-    return {path: choice for path, key, choice in settings if key == _OPTIONAL}
 
 
 def with_blanks_absent(labels: Sequence[Label], optional: Mapping[str, bool]) -> list[Label]:
@@ -56,9 +67,9 @@ def with_blanks_absent(labels: Sequence[Label], optional: Mapping[str, bool]) ->
     return [replace(label, fields=absent | label.fields) for label in labels]
 
 
-def _read_settings(location: str) -> Iterator[tuple[str, str, Any]]:
+def parse_field_settings(data: bytes, location: str) -> FieldSettings:
     try:
-        content = tomllib.loads(read_bytes(location).decode("utf-8-sig"))
+        content = tomllib.loads(data.decode("utf-8-sig"))
     except (UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
         raise TcpnError(f"{location} is not a TOML file in UTF-8: {error}.") from error
     version, fields = content.pop("format_version", 1), content.pop("fields", None)
@@ -66,7 +77,7 @@ def _read_settings(location: str) -> Iterator[tuple[str, str, Any]]:
         check_version(version, location)
     if content or not isinstance(fields, dict) or not isinstance(version, int):
         raise TcpnError(f'{location} must hold only tables such as [fields.total], with type = "amount".')
-    return _settings(fields, (), location)
+    return FieldSettings(location, tuple(_settings(fields, (), location)))
 
 
 def _settings(table: dict[str, Any], names: tuple[str, ...], location: str) -> Iterator[tuple[str, str, Any]]:

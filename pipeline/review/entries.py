@@ -9,7 +9,8 @@ from pipeline.core.fields import Field, FieldType, Value
 from pipeline.extraction.invoices.checks import SUM
 from pipeline.review.wording import label, spelled
 from pipeline.storage.cells import amount_text
-from pipeline.values.parsing import Conventions, find, likely_values, parse
+from pipeline.values.conventions import Conventions
+from pipeline.values.parsing import find, likely_values, parse
 
 _FREE_TEXT = (FieldType.TEXT, FieldType.IDENTIFIER)
 _NEGATIVE_IN_CREDIT_NOTES = (*SUM, "items.amount", "taxes.base", "taxes.amount")

@@ -13,7 +13,7 @@ from pipeline.review.entries import to_page
 from pipeline.review.rows import Content, Record, Rows
 from pipeline.storage.decisions import Pages
 from pipeline.storage.texts import TextStore
-from pipeline.values.parsing import Conventions, infer_conventions
+from pipeline.values.conventions import Conventions, infer_conventions
 
 Line = dict[str, FieldValue | None]
 Entry = FieldValue | list[Line] | None

@@ -9,10 +9,11 @@ from pipeline.core.errors import TcpnError
 from pipeline.core.fields import DateOrder
 from pipeline.core.progress import StageProgress
 from pipeline.files.base import Store
-from pipeline.labels.field_settings import optional_fields, resolve_fields, with_blanks_absent
+from pipeline.labels.field_settings import resolve_fields, with_blanks_absent
 from pipeline.models.folder import MANIFEST
 from pipeline.models.manifest import Architecture
 from pipeline.models.structext.presets import Preset, choose_encoders
+from pipeline.storage.label_files import read_field_settings
 from pipeline.storage.models import load_model, save_model
 from pipeline.storage.store import open_store
 from pipeline.training.base_fields import is_another_kind
@@ -80,8 +81,9 @@ def train(
         base = None
     if keep_fields and not base:
         raise TcpnError("--keep-fields needs a trained model to start from: give one as --start-from.")
-    schema, fixed_modes = resolve_fields(rows, fields and str(fields), base.fields if base else ())
-    optional = optional_fields(fields and str(fields))
+    field_settings = read_field_settings(fields and str(fields))
+    schema, fixed_modes = resolve_fields(rows, field_settings, base.fields if base else ())
+    optional = field_settings.optional
     rows = with_blanks_absent(rows, optional)
     if not links and (generated or not schema):
         raise TcpnError("Only a StrucTexT learns pairs: add --architecture structext.")

@@ -14,7 +14,7 @@ from pipeline.models.folder import Model
 from pipeline.models.manifest import Manifest, Scores
 from pipeline.training.calibration import Outcome, calibrate
 from pipeline.training.corpus import Labelled
-from pipeline.training.loop import Recipe
+from pipeline.training.loop import TrainingConfig
 
 
 class Trial:
@@ -51,7 +51,7 @@ class Trial:
 
 
 def finish(
-    plan: Recipe,
+    plan: TrainingConfig,
     weights: bytes,
     held_out: Sequence[Labelled],
     fixed_modes: Collection[str] = (),

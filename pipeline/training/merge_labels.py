@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from pipeline.core.errors import TcpnError
 from pipeline.core.fields import DateOrder, Field, FieldType, Mode
-from pipeline.labels.field_settings import optional_fields, resolve_fields, with_blanks_absent
+from pipeline.labels.field_settings import FieldSettings, resolve_fields, with_blanks_absent
 from pipeline.labels.label import Label, document_name
 from pipeline.labels.matching import match_labels
 from pipeline.labels.targets import LabelReader
@@ -45,10 +45,10 @@ class Gathering:
         return sorted(kept, key=lambda record: (record.sha256, record.pages or (0, 0)))
 
     def add_file(
-        self, labels: list[Label], settings: str | None, match_on: Sequence[str], date_order: DateOrder | None
+        self, labels: list[Label], settings: FieldSettings, match_on: Sequence[str], date_order: DateOrder | None
     ) -> None:
         inferred, fixed = resolve_fields(labels, settings, list(self.fields.values()))
-        labels = with_blanks_absent(labels, optional_fields(settings))
+        labels = with_blanks_absent(labels, settings.optional)
         self.modes.update((field.path, field.mode) for field in inferred if field.path in fixed)
         fields = [self.fields.setdefault(f.path, self._dest_fields.get(f.path, f)) for f in inferred]
         reader = LabelReader(labels, fields, date_order)

@@ -10,10 +10,9 @@ from pydantic import BaseModel
 from pipeline.cluster.session import ray_session
 from pipeline.core.fields import DateOrder, Field, Mode
 from pipeline.core.progress import StageProgress
-from pipeline.labels.field_settings import optional_fields
 from pipeline.labels.targets import LabelReader
 from pipeline.models.folder import Model
-from pipeline.storage.label_files import read_labels
+from pipeline.storage.label_files import read_field_settings, read_labels
 from pipeline.storage.models import load_model
 from pipeline.storage.store import open_store
 from pipeline.storage.texts import Texts
@@ -66,9 +65,10 @@ def retrain(
     models = Registry(str(registry))
     base = _current_model(models)
     old = models.records(base.version)
+    field_settings = read_field_settings(fields and str(fields))
     gathering = Gathering(str(dest), old, base.fields)
     for location in labels:
-        gathering.add_file(read_labels(str(location), rename or {}), fields, match_on, date_order)
+        gathering.add_file(read_labels(str(location), rename or {}), field_settings, match_on, date_order)
     gathering.add_reviews()
     records = gathering.records
     new = _new(records, [*old, *models.records(models.entries()[-1].version)])
@@ -102,7 +102,7 @@ def retrain(
         workers=workers,
         date_order=date_order,
         fixed_modes=gathering.modes,
-        optional=optional_fields(fields),
+        optional=field_settings.optional,
         keep_abilities=True,
     )
     with ray_session(address) if address else nullcontext():

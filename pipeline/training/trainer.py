@@ -1,9 +1,8 @@
 """From labelled documents to a model."""
 
-import hashlib
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, Protocol
@@ -17,15 +16,14 @@ from pipeline.models.common.examples import Example, LabelledPages
 from pipeline.models.folder import Model
 from pipeline.models.manifest import Manifest, TrainingRecord
 from pipeline.training.base_fields import with_base_fields
-from pipeline.training.checkpoints import Checkpoints
 from pipeline.training.corpus import Labelled, data_hash
 from pipeline.training.examples import Lessons, NotFound
 from pipeline.training.finalize import finish
 from pipeline.training.gate import ENOUGH_DOCUMENTS
 from pipeline.training.initial_manifest import draft_manifest, known_values
-from pipeline.training.job import run_training
+from pipeline.training.job import train_weights
 from pipeline.training.label_checks import CheckedLabels, check_labels
-from pipeline.training.loop import Recipe
+from pipeline.training.loop import TrainingConfig
 from pipeline.training.plan import Plan, TcpnMaker
 from pipeline.training.probing import has_learnt, probe
 from pipeline.training.replay import (
@@ -57,7 +55,7 @@ class Maker(Protocol):
 
     def example(self, pages: LabelledPages) -> Example[Any]: ...
 
-    def plan(self, manifest: Manifest, examples: Sequence[Example[Any]], steps: int | None) -> Recipe: ...
+    def plan(self, manifest: Manifest, examples: Sequence[Example[Any]], steps: int | None) -> TrainingConfig: ...
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -163,17 +161,6 @@ def _make_examples(
     if not lessons.examples:
         raise TcpnError("No document is left to train on once the validation share is held out: add more labels.")
     return manifest, lessons.examples, not_found, dropped
-
-
-@contextmanager
-def train_weights(
-    plan: Recipe, examples: Sequence[Any], scratch: Store, workers: int, progress: StageProgress
-) -> Iterator[bytes]:
-    """Runs the Ray Train job. Its checkpoint stays in `scratch` until the block has ended well."""
-    checkpoints = Checkpoints(scratch, hashlib.sha256(plan.manifest.model_dump_json().encode()).hexdigest()[:16])
-    progress("Training", 0, plan.steps)
-    yield run_training(plan, examples, checkpoints, workers, lambda step: progress("Training", step, plan.steps))
-    checkpoints.delete()
 
 
 def prepare(

@@ -7,11 +7,9 @@ from functools import lru_cache
 
 from pipeline.core.fields import FieldType, Value
 from pipeline.values.amounts import amount_readings, find_amounts
-from pipeline.values.conventions import Conventions, infer_conventions
+from pipeline.values.conventions import Conventions
 from pipeline.values.currencies import currency_readings, find_currencies
 from pipeline.values.dates import date_readings, find_dates, likely_dates
-
-__all__ = ["Conventions", "find", "infer_conventions", "infer_type", "likely_values", "parse", "readings", "text_key"]
 
 _MOST = 0.8
 _IDENTIFIER_NAME = re.compile(

@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 
 from pipeline.core.errors import TcpnError
 from pipeline.core.fields import DateOrder, Field, FieldType, Mode
-from pipeline.labels.field_settings import optional_fields, resolve_fields, with_blanks_absent
+from pipeline.labels.field_settings import resolve_fields, with_blanks_absent
 from pipeline.labels.label import Label, parse_renames
 from pipeline.labels.targets import LabelReader
-from pipeline.storage.label_files import read_labels
+from pipeline.storage.label_files import read_field_settings, read_labels
 
 TOTAL, DAY = Field("total", FieldType.AMOUNT), Field("date", FieldType.DATE)
 
@@ -57,7 +57,7 @@ def test_a_currency_may_be_typed_in_full_width_letters():
 
 def test_a_blank_says_that_an_optional_field_is_absent(save):
     labels = read_labels(save("document,total,project\na,9.50,P-17\nb,3.00,\nc,,P-18\n"))
-    optional = optional_fields(save("[fields.project]\noptional = true", "fields.toml"))
+    optional = read_field_settings(save("[fields.project]\noptional = true", "fields.toml")).optional
     assert [label.fields for label in with_blanks_absent(labels, optional)][1:] == [
         {"total": "3.00", "project": None},
         {"project": "P-18"},
@@ -165,8 +165,8 @@ LABELS = [Label("a", {"total": "9.00", "shop": "Acme"}, {"items": [{"code": "12"
 def test_settings_override_what_is_inferred(save):
     toml = save('[fields.shop]\nmode = "copy"\n[fields.items.code]\ntype = "amount"\n')
     shop, code = Field("shop", FieldType.TEXT, Mode.COPY), Field("code", FieldType.AMOUNT, group="items")
-    assert resolve_fields(LABELS, toml) == ([TOTAL, shop, code], {"shop"})
-    assert resolve_fields(LABELS, None)[0][2].type is FieldType.IDENTIFIER
+    assert resolve_fields(LABELS, read_field_settings(toml)) == ([TOTAL, shop, code], {"shop"})
+    assert resolve_fields(LABELS)[0][2].type is FieldType.IDENTIFIER
 
 
 @pytest.mark.parametrize(
@@ -183,7 +183,7 @@ def test_settings_override_what_is_inferred(save):
 )
 def test_bad_settings_name_the_cause(save, toml, message):
     with pytest.raises(TcpnError, match=message):
-        resolve_fields(LABELS, save(toml))
+        resolve_fields(LABELS, read_field_settings(save(toml)))
 
 
 @pytest.mark.parametrize("key", ["document", "number"])

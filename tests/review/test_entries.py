@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from pipeline.core.fields import DateOrder, Field, FieldType
 from pipeline.review.entries import from_page, meanings, to_page
-from pipeline.values.parsing import Conventions
+from pipeline.values.conventions import Conventions
 
 TOTAL, DATE = Field("total", FieldType.AMOUNT), Field("date", FieldType.DATE)
 GERMAN = Conventions(",", DateOrder.DMY)

@@ -6,6 +6,7 @@ import pytest
 
 from pipeline.core.fields import Field, FieldType
 from pipeline.core.text import DocumentText
+from pipeline.labels.field_settings import NO_SETTINGS
 from pipeline.labels.label import Label
 from pipeline.training import gate
 from pipeline.training.corpus import Labelled
@@ -20,10 +21,12 @@ SHOP = Field("shop", FieldType.TEXT)
 def test_records_keep_pairs_as_given_until_a_later_file_gives_others(tmp_path):
     add_results(tmp_path, [result(name, {}, pairs=[]) for name in "abc"], [])
     first = Gathering(str(tmp_path), [], [])
-    first.add_file([Label("a", {}, pairs=PAIRS), Label("b", {}, pairs=PAIRS)], None, [], None)
+    first.add_file([Label("a", {}, pairs=PAIRS), Label("b", {}, pairs=PAIRS)], NO_SETTINGS, [], None)
     assert first.fields == {}
     later = Gathering(str(tmp_path), parse_records(dump_records(first.records), "labels"), [])
-    later.add_file([Label("a", {"shop": "X"}), Label("b", {}, pairs=[]), Label("c", {"shop": "Y"})], None, [], None)
+    later.add_file(
+        [Label("a", {"shop": "X"}), Label("b", {}, pairs=[]), Label("c", {"shop": "Y"})], NO_SETTINGS, [], None
+    )
     later.add_reviews()
     labels = {record.document: record.label for record in parse_records(dump_records(later.records), "labels")}
     assert labels == {

@@ -8,6 +8,7 @@ from decimal import Decimal
 import pytest
 
 import pipeline
+from pipeline.labels.field_settings import NO_SETTINGS
 from pipeline.storage.label_files import read_labels
 from pipeline.storage.models import load_model
 from pipeline.storage.reviewing import Reviewer, Subject
@@ -102,7 +103,7 @@ def test_too_few_labels_train_nothing(dest, ledger, tmp_path, labels, message):
 def test_review_beats_the_ledger_until_it_is_undone(dest, ledger, extracted):
     def gather(old=()):
         gathering = Gathering(dest, old, load_model().fields)
-        gathering.add_file(read_labels(ledger([0, 1, 999])[0]), None, (), None)
+        gathering.add_file(read_labels(ledger([0, 1, 999])[0]), NO_SETTINGS, (), None)
         gathering.add_reviews()
         assert gathering.unused == ["Row 3, 999.pdf: not usable, as it has not been extracted."]
         return gathering.records

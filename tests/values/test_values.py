@@ -8,7 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pipeline.core.fields import DateOrder, FieldType
-from pipeline.values.parsing import Conventions, find, infer_conventions, infer_type, parse, readings
+from pipeline.values.conventions import Conventions, infer_conventions
+from pipeline.values.parsing import find, infer_type, parse, readings
 
 AMOUNT, DATE, CURRENCY = FieldType.AMOUNT, FieldType.DATE, FieldType.CURRENCY
 OPEN = Conventions()

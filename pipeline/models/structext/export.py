@@ -3,7 +3,6 @@
 import tempfile
 import warnings
 from pathlib import Path
-from unittest.mock import patch
 
 import torch
 from torch import Tensor, nn
@@ -51,17 +50,18 @@ def export(network: Network, side: int, int8: bool) -> tuple[bytes, bytes]:
 def _quantised(graph: bytes) -> bytes:
     """The transformer's large products in INT8. The heads and the ResNet's convolutions lose by it."""
     import onnx
-    from onnxruntime.quantization import QuantType, quantize_dynamic
+    from onnxruntime.quantization import QuantType, quant_pre_process, quantize_dynamic
 
     model = onnx.load_from_string(graph)
     large = ("/attend/", "/merge/", "/expand/", "/reduce/")
     nodes = [node.name for node in model.graph.node if any(layer in node.name for layer in large)]
-    # It advises a pre-processing step, which is nothing that a user could act on.
-    with tempfile.TemporaryDirectory() as folder, patch("logging.warning"):
-        file = Path(folder, "encoder.onnx")
+    with tempfile.TemporaryDirectory() as folder:
+        prepared, file = Path(folder, "prepared.onnx"), Path(folder, "encoder.onnx")
+        # Only shapes are inferred. Optimising would fuse the nodes that were chosen by name above.
+        quant_pre_process(model, prepared, skip_optimization=True, skip_symbolic_shape=True)
         # Seven bits: without VNNI, a processor's sums of products of eight overflow.
         quantize_dynamic(
-            model,
+            prepared,
             file,
             ["MatMul"],
             per_channel=True,

@@ -14,9 +14,9 @@ from pipeline.models.folder import Model
 from pipeline.models.manifest import Manifest, TrainingRecord
 from pipeline.models.structext.examples import Sheet
 from pipeline.ocr.settings import DEFAULT_OCR
+from pipeline.training.job import train_weights
 from pipeline.training.structext.maker import StructextMaker, default_steps
 from pipeline.training.structext.plans import PretrainingPlan
-from pipeline.training.trainer import train_weights
 
 
 def pretrain_model(
