@@ -10,10 +10,11 @@ from pipeline.core.fields import Mode
 from pipeline.labels.field_settings import resolve_fields
 from pipeline.models.tcpn.encoder import ABLATIONS
 from pipeline.storage.models import load_model
-from pipeline.training.finalize import Trial, finish
+from pipeline.training.architectures import starting_from
+from pipeline.training.finalize import Trial, finalize
 from pipeline.training.loop import fit
-from pipeline.training.plan import Plan
-from pipeline.training.start import initial_weights
+from pipeline.training.tcpn.config import TcpnConfig
+from pipeline.training.tcpn.initial_weights import initial_weights
 from pipeline.training.trainer import Settings, prepare
 
 
@@ -24,12 +25,12 @@ def main(data: Path, work: Path = Path("work"), steps: int = 300) -> None:
     fields, _ = resolve_fields([each.label for each in documents])
     runs = [("whole", None, ()), *((f"without {part}", None, (part,)) for part in ABLATIONS)]
     for title, base, without in [*runs, ("whole, from the bundled model", load_model(), ())]:
-        manifest, lessons = prepare(documents, fields, Settings(base=base), lambda *_: None)
-        manifest.date_order = lessons.date_order()
+        manifest, builder = prepare(documents, fields, Settings(architecture=starting_from(base)), lambda *_: None)
+        manifest.date_order = builder.date_order()
         for entry in manifest.fields:
             entry.known_values = []
-        plan = Plan(manifest, initial_weights(manifest, base, lessons.examples), steps, without=without)
-        model = finish(plan, fit(plan, lessons.examples), [])
+        config = TcpnConfig(manifest, initial_weights(manifest, base, builder.examples), steps, without=without)
+        model = finalize(config, fit(config, builder.examples), [])
         show(title, Trial(model, test, None).report(model.manifest))
 
     model = load_model(bench.model("sroie", bench.source(chosen, chosen.train)))

@@ -66,7 +66,8 @@ def main(slots: int = 200, documents: int = 150_000) -> None:
 
 def without_graphs(location):
     """The step runs none, and hundreds of copies would not fit on one machine."""
-    from pipeline.models.folder import MANIFEST, Model
+    from pipeline.models.file_names import MANIFEST
+    from pipeline.models.folder import Model
     from pipeline.storage.models import load_model
 
     return Model({MANIFEST: load_model(location).files[MANIFEST]})

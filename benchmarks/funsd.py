@@ -18,13 +18,13 @@ from pipeline.models.folder import Model
 from pipeline.models.manifest import Manifest
 from pipeline.models.structext.decoding import link_odds
 from pipeline.models.structext.linking import ROLES, Entity
+from pipeline.models.structext.predictor import StructextPredictor
 from pipeline.models.structext.scores import Columns
 from pipeline.models.structext.windows import Cover
 from pipeline.ocr.order import in_rows
 from pipeline.ocr.pictures import with_pictures
 from pipeline.serving.embedded import EmbeddedBackend
-from pipeline.serving.proposers import StructextProposer
-from pipeline.training.structext.maker import StructextMaker
+from pipeline.training.structext.architecture import StructextArchitecture
 
 CLASSES = ["other", "question", "answer", "header"]
 
@@ -47,19 +47,19 @@ def read_forms(folder: Path) -> list[Form]:
     return [_form(json.loads(file.read_bytes())["form"], folder / "images" / f"{file.stem}.png") for file in files]
 
 
-def manifest_for(maker: StructextMaker) -> Manifest:
+def manifest_for(architecture: StructextArchitecture) -> Manifest:
     manifest = Manifest(fields=[], vocabulary="")
-    maker.complete(manifest, links=True)
+    architecture.complete(manifest, links=True)
     manifest.shape.roles = [*ROLES, "header"]
     return manifest
 
 
-def examples_of(forms: list[Form], maker: StructextMaker) -> list[Example]:
+def examples_of(forms: list[Form], architecture: StructextArchitecture) -> list[Example]:
     examples = []
     for form in forms:
-        (sheet,) = maker.sheets([form.lattice], form.text, [0])
-        sheet.entities, sheet.links = form.entities(sheet.cover), sorted(form.links)
-        examples.append(Example([sheet], [], [], []))
+        (tile,) = architecture.tiles([form.lattice], form.text, [0])
+        tile.entities, tile.links = form.entities(tile.cover), sorted(form.links)
+        examples.append(Example([tile], [], [], []))
     return examples
 
 
@@ -68,15 +68,16 @@ def measure(model: Model, forms: list[Form]) -> tuple[dict[str, float], float]:
 
     Linking is not told the entities' true classes.
     """
-    proposer, columns = StructextProposer(model, EmbeddedBackend(model)), Columns.of(model.manifest)
+    predictor, backend = StructextPredictor(model.manifest, model.files), EmbeddedBackend(model)
+    columns = Columns.of(model.manifest)
     seen, links, started = Counter(), Counts(), time.process_time()
     for form in forms:
-        ((cover, output),) = proposer.answers([form.lattice], form.text)
+        ((cover, output),) = predictor.answers([form.lattice], form.text, backend)
         entities = form.entities(cover)
         seen.update(
             (role, output["scores"][first:end, columns.roles].mean(0).argmax()) for first, end, role in entities
         )
-        found = {pair for pair, odds in link_odds(cover, output, entities, proposer.link).items() if odds > 0}
+        found = {pair for pair, odds in link_odds(cover, output, entities, predictor.link).items() if odds > 0}
         links += Counts(len(found & form.links), len(found), len(form.links))
     table = np.array([[seen[truth, guess] for guess in range(4)] for truth in range(4)])
     classes = [Counts(table[role, role], table[:, role].sum(), table[role].sum()) for role in (1, 2, 3)]

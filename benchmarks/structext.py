@@ -15,14 +15,15 @@ from pipeline.labels.label import Label
 from pipeline.labels.scoring import score
 from pipeline.labels.targets import LabelReader
 from pipeline.models.common.examples import LabelledPages
-from pipeline.models.folder import WEIGHTS, Model
+from pipeline.models.file_names import WEIGHTS
+from pipeline.models.folder import Model
 from pipeline.models.structext.presets import NO_IMAGE, Preset, choose_encoders
 from pipeline.storage.models import load_model, save_model
 from pipeline.training.corpus import Labelled
 from pipeline.training.loop import fit
-from pipeline.training.structext.maker import StructextMaker
-from pipeline.training.structext.pretraining import pretraining_plan
-from pipeline.training.structext.student import StudentMaker
+from pipeline.training.structext.architecture import StructextArchitecture
+from pipeline.training.structext.pretraining import pretraining_config
+from pipeline.training.structext.student import StudentArchitecture
 from pipeline.training.unlabelled import distill, pretrain
 
 app = typer.Typer()
@@ -37,14 +38,16 @@ def forms(data: Path, runs: list[str], work: Path = Path("work"), steps: int | N
     def trained(run: str) -> Model:
         folder = work / "models" / f"funsd-{run}"
         if not folder.exists():
-            maker = (
-                StudentMaker(trained("plain"), int8=False) if run == "student" else _form_maker(run, training, steps)
+            architecture = (
+                StudentArchitecture(trained("plain"), int8=False)
+                if run == "student"
+                else _form_architecture(run, training, steps)
             )
-            manifest, started = funsd.manifest_for(maker), time.process_time()
-            examples = funsd.examples_of(training, maker)
-            plan = maker.plan(manifest, examples, steps)
-            save_model(Model.build(manifest, plan.files(fit(plan, examples))), str(folder))
-            print(f"{run}: {plan.steps} steps in {(time.process_time() - started) / 60:.1f} core-minutes")
+            manifest, started = funsd.manifest_for(architecture), time.process_time()
+            examples = funsd.examples_of(training, architecture)
+            config = architecture.config(manifest, examples, steps)
+            save_model(Model.build(manifest, config.files(fit(config, examples))), str(folder))
+            print(f"{run}: {config.steps} steps in {(time.process_time() - started) / 60:.1f} core-minutes")
         return load_model(str(folder))
 
     for run in runs:
@@ -86,20 +89,20 @@ def teaching(data: Path, work: Path = Path("work"), labels: int = 50, pretrainin
         _score(bench, "sroie", model)
 
 
-def _form_maker(run: str, training: list[funsd.Form], steps: int | None) -> StructextMaker:
-    maker = StructextMaker(choose_encoders(Preset.SMALL, None, NO_IMAGE if run == "blind" else None))
+def _form_architecture(run: str, training: list[funsd.Form], steps: int | None) -> StructextArchitecture:
+    architecture = StructextArchitecture(choose_encoders(Preset.SMALL, None, NO_IMAGE if run == "blind" else None))
     if not run.startswith("pretrained"):
-        return maker
-    sheets = [example.tiles[0] for example in funsd.examples_of(training, maker)]
-    plan = pretraining_plan(maker, sheets, steps)
-    plan = replace(plan, masked_segments=0) if run == "pretrained-tokens" else plan
-    return StructextMaker(Model.build(plan.manifest, plan.files(fit(plan, sheets))))
+        return architecture
+    tiles = [example.tiles[0] for example in funsd.examples_of(training, architecture)]
+    config = pretraining_config(architecture, tiles, steps)
+    config = replace(config, masked_segments=0) if run == "pretrained-tokens" else config
+    return StructextArchitecture(Model.build(config.manifest, config.files(fit(config, tiles))))
 
 
 def _in_int8(model: Model) -> Model:
-    manifest, maker = model.manifest.model_copy(deep=True), StructextMaker(model)
+    manifest, architecture = model.manifest.model_copy(deep=True), StructextArchitecture(model)
     manifest.shape.int8 = True
-    return Model.build(manifest, maker.plan(manifest, [], 1).files(model.files[WEIGHTS]))
+    return Model.build(manifest, architecture.config(manifest, [], 1).files(model.files[WEIGHTS]))
 
 
 def _score(bench: Bench, name: str, location: str) -> None:

@@ -29,7 +29,7 @@ def encoders(tmp_path_factory):
 @pytest.fixture(scope="session")
 def structext(encoders):
     """One that has learnt the slips' fields and pairs."""
-    from pipeline.training.structext.maker import StructextMaker
+    from pipeline.training.structext.architecture import StructextArchitecture
     from tests.support.linking import form, trained
 
-    return trained(StructextMaker(encoders), [form(seed) for seed in range(80)], 250)
+    return trained(StructextArchitecture(encoders), [form(seed) for seed in range(80)], 250)

@@ -11,7 +11,7 @@ from pipeline.cli.display import console, count, need_extra, plain
 from pipeline.cli.models import show_verdict
 from pipeline.core.fields import DateOrder
 from pipeline.core.progress import stage_bars
-from pipeline.models.manifest import Architecture
+from pipeline.models.manifest import ArchitectureName
 from pipeline.models.structext.presets import Preset
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ def train(
     rename: Renames = None,
     match_on: MatchOn = None,
     date_order: DateOrderOption = None,
-    architecture: Annotated[Architecture | None, typer.Option(show_default="that of --start-from")] = None,
+    architecture: Annotated[ArchitectureName | None, typer.Option(show_default="that of --start-from")] = None,
     start_from: Annotated[str, typer.Option(metavar="MODEL", help="A model, bundled, or nothing.")] = "bundled",
     keep_fields: Annotated[
         bool | None,
@@ -57,6 +57,7 @@ def train(
     generated: Annotated[int, typer.Option(min=0, help="Also learn pairs from so many generated documents.")] = 0,
     steps: Steps = None,
     workers: Workers = 1,
+    address: Annotated[str | None, typer.Option(metavar="RAY", help="A Ray cluster: HOST:PORT, or auto.")] = None,
 ) -> None:
     """Train a model from documents and the values in them. After an interruption, the same command resumes.
 
@@ -85,6 +86,7 @@ def train(
             generated=generated,
             steps=steps,
             workers=workers,
+            address=address,
             progress=progress,
         )
     show_training(training, out)

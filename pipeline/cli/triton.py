@@ -10,8 +10,8 @@ import typer
 from pipeline.cli.display import count, need_extra, plain
 
 if TYPE_CHECKING:
+    from pipeline.models.backend import Backend
     from pipeline.models.folder import Model
-    from pipeline.serving.backend import Backend
 
 triton = typer.Typer(name="triton", no_args_is_help=True, help="Serve a model with Triton.")
 

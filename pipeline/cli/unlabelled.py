@@ -20,7 +20,7 @@ from pipeline.cli.train import (
     show_training,
 )
 from pipeline.core.progress import stage_bars
-from pipeline.models.manifest import Architecture
+from pipeline.models.manifest import ArchitectureName
 
 Documents = Annotated[str, typer.Argument(metavar="SOURCE", help="The folder or s3:// prefix of the documents.")]
 
@@ -60,7 +60,9 @@ def distill(
     source: Documents,
     teacher: Annotated[str, typer.Option(metavar="MODEL", help="The model to learn from.")],
     out: OutOption,
-    student: Annotated[Architecture, typer.Option(help="A slim StrucTexT, or a TCPN.")] = Architecture.STRUCTEXT,
+    student: Annotated[
+        ArchitectureName, typer.Option(help="A slim StrucTexT, or a TCPN.")
+    ] = ArchitectureName.STRUCTEXT,
     labels: Annotated[str | None, typer.Option(help="Values for some of the documents. They also score it.")] = None,
     text: Annotated[str | None, option("text")] = None,
     rename: Renames = None,

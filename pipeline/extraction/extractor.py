@@ -3,18 +3,20 @@
 from pipeline.core.fields import DateOrder, Extraction
 from pipeline.core.text import DocumentText
 from pipeline.extraction.resolver import Resolver
+from pipeline.models.backend import Backend
 from pipeline.models.common.candidates import Proposals
-from pipeline.models.folder import Model
-from pipeline.serving.backend import Backend
+from pipeline.models.folder import Model, require_trained
 from pipeline.serving.embedded import EmbeddedBackend
-from pipeline.serving.proposers import StructextProposer, TcpnProposer
 
 
 class Extractor:
     def __init__(self, model: Model, backend: Backend | None = None) -> None:
-        proposer = StructextProposer if model.manifest.structext else TcpnProposer
-        self.propose = proposer(model, backend or EmbeddedBackend(model))
+        require_trained(model)
+        self._predictor, self._backend = model.predictor(), backend or EmbeddedBackend(model)
         self.manifest, self._resolver = model.manifest, Resolver(model.manifest)
+
+    def propose(self, text: DocumentText) -> Proposals:
+        return self._predictor.propose(text, self._backend)
 
     def settle(self, text: DocumentText, proposals: Proposals, date_order: DateOrder | None = None) -> Extraction:
         """`date_order` settles the dates that the document leaves open."""

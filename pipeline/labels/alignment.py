@@ -19,7 +19,7 @@ ROW_REACH = 3
 """The members of a line item start within this many rows of one another."""
 
 
-class Sheet(NamedTuple):
+class TileText(NamedTuple):
     """The text of a page or tile, and the stretches of it that may be a value."""
 
     text: str
@@ -30,7 +30,7 @@ class Sheet(NamedTuple):
 
 
 class Place(NamedTuple):
-    sheet: int
+    tile: int
     span: int
 
 
@@ -45,13 +45,13 @@ class _Match(NamedTuple):
 class Aligner:
     """Finds labels in one document."""
 
-    def __init__(self, sheets: Sequence[Sheet]) -> None:
-        self._sheets = sheets
+    def __init__(self, tiles: Sequence[TileText]) -> None:
+        self._tiles = tiles
         self._by_value: dict[FieldType, dict[Value, list[Place]]] = {}
 
     def text(self, place: Place) -> str:
-        start, end = self._sheets[place.sheet].spans[place.span].tolist()
-        return self._sheets[place.sheet].text[start:end]
+        start, end = self._tiles[place.tile].spans[place.span].tolist()
+        return self._tiles[place.tile].text[start:end]
 
     def find(self, type_: FieldType, label: str, values: frozenset[Value]) -> list[Place]:
         """Every place that shows the label, none overlapping another. `values` are what the label may mean."""
@@ -71,20 +71,20 @@ class Aligner:
 
     @cached_property
     def _keys(self) -> list[tuple[str, NDArray[np.int64]]]:
-        """Each sheet's letters and digits, and its spans as (S, 2) positions in them."""
+        """Each tile's letters and digits, and its spans as (S, 2) positions in them."""
         keys = []
-        for sheet in self._sheets:
-            key_of = {character: text_key(character) for character in set(sheet.text)}
-            parts = [key_of[character] for character in sheet.text]
-            keys.append(("".join(parts), np.cumsum([0, *map(len, parts)])[sheet.spans]))
+        for tile in self._tiles:
+            key_of = {character: text_key(character) for character in set(tile.text)}
+            parts = [key_of[character] for character in tile.text]
+            keys.append(("".join(parts), np.cumsum([0, *map(len, parts)])[tile.spans]))
         return keys
 
     def _near(self, type_: FieldType, label: str) -> list[tuple[int, Place]]:
         wanted = text_key(label)
         limit = int(TOLERANCE[type_] * len(wanted))
         found = []
-        for number, (sheet, (key, bounds)) in enumerate(zip(self._sheets, self._keys, strict=True) if wanted else ()):
-            spans = sheet.allowed[type_]
+        for number, (tile, (key, bounds)) in enumerate(zip(self._tiles, self._keys, strict=True) if wanted else ()):
+            spans = tile.allowed[type_]
             spans = spans[np.abs(bounds[spans, 1] - bounds[spans, 0] - len(wanted)) <= limit]
             texts = [key[start:end] for start, end in bounds[spans].tolist()]
             close = process.extract(wanted, texts, scorer=Levenshtein.distance, score_cutoff=limit, limit=None)
@@ -94,8 +94,8 @@ class Aligner:
     def _equal(self, type_: FieldType, values: frozenset[Value] | set[Decimal]) -> list[Place]:
         if type_ not in self._by_value:
             index = self._by_value[type_] = {}
-            for number, sheet in enumerate(self._sheets):
-                for place in (Place(number, span) for span in sheet.allowed[type_].tolist()):
+            for number, tile in enumerate(self._tiles):
+                for place in (Place(number, span) for span in tile.allowed[type_].tolist()):
                     for value in readings(type_, self.text(place)):
                         index.setdefault(value, []).append(place)
         return sorted({place for value in values for place in self._by_value[type_].get(value, ())})
@@ -104,8 +104,8 @@ class Aligner:
         taken: set[tuple[int, int]] = set()
         places = []
         for match in sorted(matches, key=lambda match: (match.errors + match.spelling, match.place)):
-            start, end = self._sheets[match.place.sheet].spans[match.place.span].tolist()
-            covered = {(match.place.sheet, position) for position in range(start, end)}
+            start, end = self._tiles[match.place.tile].spans[match.place.span].tolist()
+            covered = {(match.place.tile, position) for position in range(start, end)}
             if not covered & taken:
                 taken |= covered
                 places.append(match.place)

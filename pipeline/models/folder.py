@@ -11,16 +11,13 @@ from pydantic import ValidationError
 from pipeline.core.errors import TcpnError
 from pipeline.core.fields import Field
 from pipeline.files.base import NotFoundError, Store
-from pipeline.models.manifest import FORMAT_VERSION, Architecture, Manifest
+from pipeline.models.architectures import ARCHITECTURES
+from pipeline.models.file_names import MANIFEST, WEIGHTS
+from pipeline.models.manifest import FORMAT_VERSION, Manifest
 from pipeline.models.pointer import POINTER, read_pointer, version_folder
+from pipeline.models.predictor import Predictor
 
 BUNDLED = str(Path(__file__).with_name("bundled"))
-MANIFEST, ENCODER, DECODER, WEIGHTS = "manifest.json", "encoder.onnx", "decoder.onnx", "weights.safetensors"
-LINKER, TOKENIZER = "linker.onnx", "tokenizer.json"
-_FILES = {
-    Architecture.TCPN: (ENCODER, DECODER, WEIGHTS),
-    Architecture.STRUCTEXT: (ENCODER, LINKER, TOKENIZER, WEIGHTS),
-}
 
 
 @dataclass(frozen=True)
@@ -47,6 +44,9 @@ class Model:
     def fields(self) -> list[Field]:
         return self.manifest.schema_fields
 
+    def predictor(self) -> Predictor:
+        return ARCHITECTURES[self.manifest.architecture].predictor(self.manifest, self.files)
+
     def for_serving(self) -> "Model":
         """Without the weights to train on from, which every actor would otherwise hold."""
         return Model({name: data for name, data in self.files.items() if name != WEIGHTS})
@@ -66,7 +66,7 @@ def read_model(store: Store) -> Model:
     except NotFoundError:
         raise TcpnError(f"{store.uri} is not a model or a registry: it has no {MANIFEST} or {POINTER}.") from None
     checked = _check_manifest(manifest, store.locate(MANIFEST))
-    files = {name: store.read(name) for name in _FILES[checked.architecture]}
+    files = {name: store.read(name) for name in ARCHITECTURES[checked.architecture].files}
     for name, data in files.items():
         if _digest(data) != checked.files.get(name):
             raise TcpnError(f"{store.locate(name)} is damaged or belongs to another model: copy the model again.")

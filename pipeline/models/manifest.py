@@ -10,13 +10,13 @@ from pipeline.core.fields import DateOrder, Field, FieldType, Mode
 FORMAT_VERSION = 1
 
 
-class Architecture(StrEnum):
+class ArchitectureName(StrEnum):
     TCPN = "tcpn"
     STRUCTEXT = "structext"
 
 
 class Shape(BaseModel):
-    """Of a StrucTexT."""
+    """The sizes of a StrucTexT's network."""
 
     vocabulary: int
     layers: int
@@ -24,9 +24,9 @@ class Shape(BaseModel):
     heads: int
     feed: int
     picture: int
-    """The side at which it sees a page, in pixels. 0 if it does not."""
+    """The side of the page image that it takes, in pixels, or 0 if it takes none."""
     roles: list[str] = []
-    """Those that it labels words with, if it links them."""
+    """The roles that it gives to words, if it links keys to values."""
     int8: bool = False
 
 
@@ -73,7 +73,7 @@ class TrainingRecord(BaseModel):
     validation_documents: int = 0
     steps: int = 0
     data_hash: str = ""
-    """Of the documents' hashes and their labels."""
+    """A hash of the documents' hashes and their labels."""
     started_from: str | None = None
     """The version of the model whose weights training began with."""
     description: str = ""
@@ -81,7 +81,7 @@ class TrainingRecord(BaseModel):
 
 class Manifest(BaseModel):
     format_version: int = FORMAT_VERSION
-    architecture: Architecture = Architecture.TCPN
+    architecture: ArchitectureName = ArchitectureName.TCPN
     structext: Shape | None = None
     fields: list[ModelField]
     vocabulary: str
@@ -97,7 +97,7 @@ class Manifest(BaseModel):
 
     @model_validator(mode="after")
     def _has_its_shape(self) -> Self:
-        if (self.architecture is Architecture.STRUCTEXT) != (self.structext is not None):
+        if (self.architecture is ArchitectureName.STRUCTEXT) != (self.structext is not None):
             raise ValueError("a StrucTexT, and only that, has a member structext")
         return self
 

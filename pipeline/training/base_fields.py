@@ -26,5 +26,5 @@ def is_another_kind(base: Model, documents: Sequence[Labelled], fields: Sequence
 def with_base_fields(fields: Sequence[Field], base: Model) -> list[Field]:
     """The base's fields, then the new ones. One name cannot be a field and a group, so there the labels' use wins."""
     is_group = {field.group or field.name: bool(field.group) for field in fields}
-    kept = [old for old in base.fields if is_group.get(old.group or old.name) in (None, bool(old.group))]
-    return list({field.path: field for field in [*kept, *fields]}.values())
+    inherited = [old for old in base.fields if is_group.get(old.group or old.name) in (None, bool(old.group))]
+    return list({field.path: field for field in [*inherited, *fields]}.values())

@@ -11,22 +11,23 @@ import typer
 from pipeline.core.progress import StageProgress, stage_bars
 from pipeline.labels.targets import LabelReader
 from pipeline.models.common.examples import Example
-from pipeline.models.common.inputs import Tile
 from pipeline.models.folder import Model
 from pipeline.models.manifest import Manifest, TrainingRecord
+from pipeline.models.tcpn.inputs import Tile
 from pipeline.storage.models import load_model, save_model
 from pipeline.storage.store import open_store
 from pipeline.synthetic.fields import FIELDS
 from pipeline.training.checkpoints import Checkpoints
 from pipeline.training.corpus import Labelled, data_hash
-from pipeline.training.examples import Lessons
-from pipeline.training.finalize import finish
+from pipeline.training.examples import ExampleBuilder
+from pipeline.training.finalize import finalize
 from pipeline.training.generated import generated_documents
-from pipeline.training.initial_manifest import draft_manifest
+from pipeline.training.initial_manifest import initial_manifest
 from pipeline.training.loop import fit
-from pipeline.training.plan import FURTHER_RATE, RATE, Plan
 from pipeline.training.sources import LabelledSource
-from pipeline.training.start import initial_weights
+from pipeline.training.tcpn.architecture import TcpnArchitecture
+from pipeline.training.tcpn.config import FURTHER_RATE, RATE, TcpnConfig
+from pipeline.training.tcpn.initial_weights import initial_weights
 
 GENERATED_SAMPLE = 1500
 """This many generated documents give the vocabulary, and a tenth of them join the validation share."""
@@ -85,7 +86,7 @@ def build(
     sample += [
         document for document, _ in generated_documents(min(generated, GENERATED_SAMPLE), GENERATED_SAMPLE, first_seed)
     ]
-    manifest = draft_manifest(FIELDS, sample, base.manifest if base else None)
+    manifest = initial_manifest(FIELDS, sample, base.manifest if base else None)
     for entry in manifest.fields:
         entry.expected = entry.name in ("date", "total")
     examples = _examples(manifest, real, generated, first_seed, progress)
@@ -98,11 +99,11 @@ def build(
         started_from=base.version if base else None,
         description=f"{generated:,} generated documents, SROIE receipts (ICDAR 2019) and Katana ML's Sparrow invoices",
     )
-    plan = Plan(manifest, initial_weights(manifest, base, examples), steps, FURTHER_RATE if base else RATE)
+    config = TcpnConfig(manifest, initial_weights(manifest, base, examples), steps, FURTHER_RATE if base else RATE)
     checkpoints = Checkpoints(open_store(out), hashlib.sha256(manifest.model_dump_json().encode()).hexdigest()[:16])
     device = "cuda" if torch.cuda.is_available() else "cpu"
-    weights = fit(plan, examples, checkpoints, lambda step, _: progress("Training", step, steps), device)
-    model = finish(plan, weights, held_out, fixed_modes=[field.path for field in FIELDS])
+    weights = fit(config, examples, checkpoints, lambda step, _: progress("Training", step, steps), device)
+    model = finalize(config, weights, held_out, fixed_modes=[field.path for field in FIELDS])
     checkpoints.delete()
     return model
 
@@ -117,16 +118,19 @@ def _read(data: Path, real: RealSet, text: str | None) -> list[Labelled]:
 def _examples(
     manifest: Manifest, real: Sequence[list[Labelled]], generated: int, first_seed: int, progress: StageProgress
 ) -> list[Example[Tile]]:
-    lessons, as_printed = Lessons(manifest), LabelReader([], FIELDS)
+    builder, as_printed = ExampleBuilder(manifest, TcpnArchitecture()), LabelReader([], FIELDS)
     for done, (document, roles) in enumerate(generated_documents(generated, GENERATED_SAMPLE, first_seed), 1):
-        lessons.add(document, as_printed, roles, erased_share=0.08)
+        builder.add(document, as_printed, roles, erased_share=0.08)
         progress("Generating", done, generated)
-    examples = lessons.examples
+    examples = builder.examples
     for real_set, documents in zip(REAL_SETS, real, strict=True):
-        lessons, reader = Lessons(manifest), LabelReader([document.label for document in documents], FIELDS)
+        builder, reader = (
+            ExampleBuilder(manifest, TcpnArchitecture()),
+            LabelReader([document.label for document in documents], FIELDS),
+        )
         for document in documents:
-            lessons.add(document, reader)
-        examples += lessons.examples * max(round(generated / real_set.one_in / len(lessons.examples)), 1)
+            builder.add(document, reader)
+        examples += builder.examples * max(round(generated / real_set.one_in / len(builder.examples)), 1)
     return examples
 
 

@@ -2,7 +2,7 @@
 
 import random
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -11,6 +11,7 @@ from pipeline.core.text import Box, DocumentText, Line
 from pipeline.labels.targets import LabelReader
 from pipeline.models.common.examples import Example, LabelledPages, Roles
 from pipeline.models.manifest import Manifest
+from pipeline.training.architecture import Architecture
 from pipeline.training.corpus import Labelled
 from pipeline.values.dates import date_readings
 
@@ -25,11 +26,11 @@ class NotFound(NamedTuple):
     value: str
 
 
-class Lessons:
-    def __init__(
-        self, manifest: Manifest, example: Callable[[LabelledPages], Example[Any]] = LabelledPages.example
-    ) -> None:
-        self._manifest, self._example = manifest, example
+class ExampleBuilder:
+    """Turns documents into examples one by one, and counts which of their labels were found."""
+
+    def __init__(self, manifest: Manifest, architecture: Architecture) -> None:
+        self._manifest, self._architecture = manifest, architecture
         self._orders: list[tuple[str, set[DateOrder]]] = []
         self.examples: list[Example[Any]] = []
         self.not_found: list[NotFound] = []
@@ -41,13 +42,15 @@ class Lessons:
     ) -> None:
         label = document.label
         pages = LabelledPages(document.text, label, self._manifest, reader, roles)
-        taught = [self._example(pages)] if pages.lattices and not document.held_out else []
+        examples = (
+            [self._architecture.example(pages, self._manifest)] if pages.lattices and not document.held_out else []
+        )
         self.not_found += [NotFound(label.document or "", label.row, *miss) for miss in pages.alignment.not_found]
         self.found.update(self._manifest.fields[target.field].field.path for target in pages.alignment.targets)
         self._note_date_orders(pages, document, reader)
-        if not taught:
+        if not examples:
             return
-        self.examples += taught
+        self.examples += examples
         chance = random.Random(document.sha256)
         single = [target for target in pages.alignment.targets if not self._manifest.fields[target.field].group]
         if single and chance.random() < erased_share:
@@ -55,7 +58,7 @@ class Lessons:
             text = erase(document.text, [pages.box(place) for place in target.places + target.tolerated])
             label = replace(label, fields={**label.fields, self._manifest.fields[target.field].name: None}, pairs=None)
             erased = LabelledPages(text, label, self._manifest, reader, roles)
-            self.examples += [self._example(erased)] if erased.lattices else []
+            self.examples += [self._architecture.example(erased, self._manifest)] if erased.lattices else []
 
     def date_order(self, ignored: Collection[str] = ()) -> DateOrder | None:
         """The order of the printed dates, if several show one and nearly none another. `ignored` names fields."""
@@ -88,5 +91,7 @@ def erase(text: DocumentText, areas: Sequence[tuple[int, Box]]) -> DocumentText:
 def _erase_line(line: Line, box: Box) -> Line:
     if not box[1] <= (line.box[1] + line.box[3]) / 2 <= box[3]:
         return line
-    kept = (" " if box[0] <= (line.edges[i] + line.edges[i + 1]) / 2 <= box[2] else c for i, c in enumerate(line.text))
-    return replace(line, text="".join(kept))
+    characters = (
+        " " if box[0] <= (line.edges[i] + line.edges[i + 1]) / 2 <= box[2] else c for i, c in enumerate(line.text)
+    )
+    return replace(line, text="".join(characters))

@@ -1,5 +1,6 @@
 """From trained weights to a model: exports them, then settles on held-out documents what training left open."""
 
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
@@ -14,7 +15,11 @@ from pipeline.models.folder import Model
 from pipeline.models.manifest import Manifest, Scores
 from pipeline.training.calibration import Outcome, calibrate
 from pipeline.training.corpus import Labelled
+from pipeline.training.examples import NotFound
 from pipeline.training.loop import TrainingConfig
+
+TOLERATED = 0.03
+"""The share of a field's labels that may stay wrong without the whole network being trained."""
 
 
 class Trial:
@@ -50,16 +55,16 @@ class Trial:
         return [resolver.resolve(each.text, proposals, self._date_order) for each, proposals in pairs]
 
 
-def finish(
-    plan: TrainingConfig,
+def finalize(
+    config: TrainingConfig,
     weights: bytes,
     held_out: Sequence[Labelled],
     fixed_modes: Collection[str] = (),
     date_order: DateOrder | None = None,
     recalibrate: bool = True,
 ) -> Model:
-    manifest = plan.manifest.model_copy(deep=True)
-    files = plan.files(weights)
+    manifest = config.manifest.model_copy(deep=True)
+    files = config.files(weights)
     if held_out:
         trial = Trial(Model.build(manifest, files), held_out, date_order)
         _drop_harmful_known_values(manifest, trial)
@@ -71,6 +76,28 @@ def finish(
             for path, found in trial.report(manifest).fields.items()
         }
     return Model.build(manifest, files)
+
+
+def has_learnt(
+    config: TrainingConfig,
+    weights: bytes,
+    documents: Sequence[Labelled],
+    not_found: Collection[NotFound],
+    date_order: DateOrder | None,
+) -> bool:
+    """Whether the weights have every reviewed value right, and nearly all other labels that the pages show."""
+    model = Model.build(config.manifest, config.files(weights))
+    documents = [each for each in documents if not each.held_out]
+    report = Trial(model, documents, date_order).report(model.manifest)
+    unprinted = {(miss.document, miss.field) for miss in not_found}
+    wrong: Counter[str] = Counter()
+    for miss in report.misses:
+        document = documents[int(miss.document)]
+        if (document.label.document, miss.field) not in unprinted:
+            if miss.field.partition(".")[0] in document.reviewed:
+                return False
+            wrong[miss.field] += 1
+    return all(count <= TOLERATED * report.fields[path].value.labelled for path, count in wrong.items())
 
 
 def _drop_harmful_known_values(manifest: Manifest, trial: Trial) -> None:

@@ -16,7 +16,7 @@ CATEGORY = "document_type"
 NEARLY_ALL = 0.95
 
 
-def draft_manifest(fields: Sequence[Field], documents: Sequence[Labelled], base: Manifest | None) -> Manifest:
+def initial_manifest(fields: Sequence[Field], documents: Sequence[Labelled], base: Manifest | None) -> Manifest:
     texts = ("".join(line.text for page in each.text.pages for line in page.lines) for each in documents)
     speaking = [each for each in documents if each.label.fields or each.label.groups]
     labels = [each.label for each in speaking if not each.guessed] or [each.label for each in speaking]

@@ -20,8 +20,8 @@ from pipeline.training.records import Cell, LabelRecord, Number, Values, settled
 Pages = tuple[int, int]
 
 
-class Gathering:
-    """Later additions win, field by field."""
+class LabelMerger:
+    """Merges labels from several sources. Later additions win, field by field."""
 
     def __init__(self, dest: str, old: Iterable[LabelRecord], fields: Sequence[Field]) -> None:
         self._dest = open_store(dest)
@@ -41,8 +41,8 @@ class Gathering:
 
     @property
     def records(self) -> list[LabelRecord]:
-        kept = (record for record in self._records.values() if record.imported or record.reviewed)
-        return sorted(kept, key=lambda record: (record.sha256, record.pages or (0, 0)))
+        labelled = (record for record in self._records.values() if record.imported or record.reviewed)
+        return sorted(labelled, key=lambda record: (record.sha256, record.pages or (0, 0)))
 
     def add_file(
         self, labels: list[Label], settings: FieldSettings, match_on: Sequence[str], date_order: DateOrder | None

@@ -8,7 +8,8 @@ from pydantic import BaseModel, ValidationError
 from pipeline.core.errors import TcpnError
 from pipeline.core.versions import FORMAT_VERSION, check_version
 from pipeline.files.base import NotFoundError
-from pipeline.models.folder import MANIFEST, Model
+from pipeline.models.file_names import MANIFEST
+from pipeline.models.folder import Model
 from pipeline.models.pointer import POINTER, Pointer, version_folder
 from pipeline.storage.models import load_model, save_model
 from pipeline.storage.store import open_store

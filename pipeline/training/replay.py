@@ -4,18 +4,18 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from pipeline.core.fields import Extraction, Field, FieldValue
+from pipeline.core.fields import Field
 from pipeline.labels.label import label_columns
 from pipeline.labels.targets import LabelReader
 from pipeline.models.common.examples import Example
 from pipeline.models.folder import Model
 from pipeline.models.manifest import Manifest
 from pipeline.synthetic.fields import FIELDS
+from pipeline.training.architecture import Architecture
+from pipeline.training.architectures import architecture_class
 from pipeline.training.corpus import Labelled
-from pipeline.training.examples import Lessons
+from pipeline.training.examples import ExampleBuilder
 from pipeline.training.generated import generated_documents
-from pipeline.training.plan import default_steps
-from pipeline.training.pseudo_labels import SURE
 from pipeline.values.parsing import text_key
 
 SLOWEST, MANY_DOCUMENTS = 0.2, 1000
@@ -25,7 +25,7 @@ GENERATED_PER_STEP = 2
 
 
 def inherit(manifest: Manifest, base: Manifest) -> None:
-    """The calibration too, which a few held-out documents could not rebuild."""
+    """Copies what the base had settled, with its calibration, which a few held-out documents could not rebuild."""
     manifest.date_order, manifest.calibration = base.date_order, base.calibration.model_copy()
     old = {entry.field.path: entry for entry in base.fields}
     for entry in manifest.fields:
@@ -39,29 +39,35 @@ def inherit(manifest: Manifest, base: Manifest) -> None:
 def knows_generated_fields(manifest: Manifest) -> bool:
     types = {field.path: field.type for field in manifest.schema_fields}
     shared = [field for field in FIELDS if field.path in types]
-    return not manifest.structext and 2 * len(shared) > len(FIELDS) and all(types[f.path] is f.type for f in shared)
+    knows = 2 * len(shared) > len(FIELDS) and all(types[field.path] is field.type for field in shared)
+    return knows and architecture_class(manifest).replays_generated
 
 
 def with_replay(
-    manifest: Manifest, examples: list[Example[Any]], twins: Mapping[str, str | None], steps: int | None
+    architecture: Architecture,
+    manifest: Manifest,
+    examples: list[Example[Any]],
+    twins: Mapping[str, str | None],
+    steps: int | None,
 ) -> tuple[list[Example[Any]], int]:
-    """Half generated examples, so that a few vendors do not cost the model all other layouts, and the steps to take.
+    """Adds as many generated examples again, so that the model does not forget other layouts. Also gives the steps.
 
-    On them a field of the user's is what its twin is, or else absent: left untaught, it is invented on other layouts.
+    On a generated document, a field of the user's has its twin's value or is absent. Without such labels, the model
+    would invent it on other layouts.
     """
-    steps = steps or default_steps(2 * sum(len(each.tiles) for each in examples), has_base=True)
+    steps = steps or architecture.default_steps(2 * examples)
     count = min(max(len(examples), GENERATED_PER_STEP * steps), MOST_GENERATED)
     generated = {field.name for field in FIELDS if not field.group}
     own = {name: twin for name, twin in twins.items() if name not in generated}
-    lessons, as_printed = Lessons(manifest), LabelReader([], manifest.schema_fields)
+    builder, as_printed = ExampleBuilder(manifest, architecture), LabelReader([], manifest.schema_fields)
     for document, roles in generated_documents(count, held_out_below=0):
         given = document.label.fields
         fields = given | {name: twin and given[twin] for name, twin in own.items() if twin is None or twin in given}
         roles = {**roles, **{name: roles[twin] for name, twin in own.items() if twin and twin in roles}}
-        lessons.add(replace(document, label=replace(document.label, fields=fields)), as_printed, roles, erased_share=0)
+        builder.add(replace(document, label=replace(document.label, fields=fields)), as_printed, roles, erased_share=0)
     paths = {field.path for field in FIELDS}
     foreign = {number for number, field in enumerate(manifest.schema_fields) if field.path not in paths}
-    replayed = [replace(each, ignored=sorted(foreign.difference(each.taught))) for each in lessons.examples]
+    replayed = [replace(each, ignored=sorted(foreign.difference(each.supervised))) for each in builder.examples]
     return examples * max(round(count / len(examples)), 1) + replayed, steps
 
 
@@ -71,37 +77,7 @@ def lr_multiplier(novelty: float, documents: int) -> float:
 
 
 def unlabelled_fields(documents: Sequence[Labelled], fields: Sequence[Field], base: Model) -> list[Field]:
-    """Those of the base's that no training label gives."""
+    """The base's fields that no training label gives."""
     labelled = set(label_columns(each.label for each in documents if not each.held_out))
     old = {field.path for field in base.fields}
     return [field for field in fields if field.path in old and (field.group, field.name) not in labelled]
-
-
-def with_own_answers(
-    documents: Sequence[Labelled], answers: Sequence[Extraction], unlabelled: Sequence[Field]
-) -> list[Labelled]:
-    """The training documents, with the base's answers as labels for the `unlabelled` fields and for pairs."""
-    completed = []
-    for each, found in zip(documents, answers, strict=True):
-        fields, groups = dict(each.label.fields), dict(each.label.groups)
-        pairs = each.label.pairs
-        if not each.held_out:
-            if pairs is None and found.pairs is not None:
-                pairs = [(pair.key.text, pair.value.text) for pair in found.pairs]
-            for field in unlabelled:
-                if field.group:
-                    rows = found.groups[field.group]
-                    groups.setdefault(field.group, [{name: _text(v) for name, v in row.items()} for row in rows])
-                elif _is_sure(value := found.fields[field.name]):
-                    fields[field.name] = _text(value)
-        completed.append(replace(each, label=replace(each.label, fields=fields, groups=groups, pairs=pairs)))
-    return completed
-
-
-def _text(found: FieldValue | None) -> str | None:
-    return found.text if found else None
-
-
-def _is_sure(found: FieldValue | None) -> bool:
-    """A document that someone labelled is not of the type `other`, whatever the model takes it for."""
-    return found is None or (found.confidence >= SURE and found.text != "other")

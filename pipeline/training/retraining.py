@@ -1,4 +1,4 @@
-"""Retraining: gather the labels, train from the current model, and promote the result if it passes the gate."""
+"""Retraining: merge the labels, train from the current model, and promote the result if it passes the gate."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
@@ -16,13 +16,14 @@ from pipeline.storage.label_files import read_field_settings, read_labels
 from pipeline.storage.models import load_model
 from pipeline.storage.store import open_store
 from pipeline.storage.texts import Texts
+from pipeline.training.architectures import starting_from
 from pipeline.training.comparison import compare
 from pipeline.training.corpus import VALIDATION_ONE_IN, Labelled
-from pipeline.training.examples import Lessons
+from pipeline.training.examples import ExampleBuilder
 from pipeline.training.gate import FEWEST_DOCUMENTS, Verdict, unseen
-from pipeline.training.initial_manifest import draft_manifest
+from pipeline.training.initial_manifest import initial_manifest
 from pipeline.training.label_checks import check_labels
-from pipeline.training.merge_labels import Gathering
+from pipeline.training.merge_labels import LabelMerger
 from pipeline.training.records import LabelRecord
 from pipeline.training.registry import Registry
 from pipeline.training.trainer import Settings, train_model
@@ -41,7 +42,7 @@ class Retraining(BaseModel):
     new_labels: int
     verdict: Verdict | None = None
     unused: list[str] = []
-    """A sentence for each label that taught nothing."""
+    """A sentence for each label that could not be used."""
     notes: list[str] = []
     """Sentences on what was made of the labels."""
 
@@ -66,13 +67,13 @@ def retrain(
     base = _current_model(models)
     old = models.records(base.version)
     field_settings = read_field_settings(fields and str(fields))
-    gathering = Gathering(str(dest), old, base.fields)
+    merged = LabelMerger(str(dest), old, base.fields)
     for location in labels:
-        gathering.add_file(read_labels(str(location), rename or {}), field_settings, match_on, date_order)
-    gathering.add_reviews()
-    records = gathering.records
+        merged.add_file(read_labels(str(location), rename or {}), field_settings, match_on, date_order)
+    merged.add_reviews()
+    records = merged.records
     new = _new(records, [*old, *models.records(models.entries()[-1].version)])
-    schema = [replace(field, mode=gathering.modes.get(path, Mode.TAG)) for path, field in gathering.fields.items()]
+    schema = [replace(field, mode=merged.modes.get(path, Mode.TAG)) for path, field in merged.fields.items()]
 
     def result(outcome: Literal["promoted", "refused", "skipped"], message: str) -> Retraining:
         return Retraining(
@@ -81,12 +82,12 @@ def retrain(
             current=base.version,
             labels=len(records),
             new_labels=len(new),
-            unused=gathering.unused,
+            unused=merged.unused,
         )
 
     if len(new) < min_new:
         return result("skipped", f"Nothing to do: {len(new)} documents have new labels, and it takes {min_new}.")
-    _keep_texts(records, gathering.texts, models)
+    _keep_texts(records, merged.texts, models)
     found = _share_found(models.documents(new), schema, base, date_order)
     if found < FOUND_AT_LEAST:
         return result("refused", f"Refused: only {found:.0%} of the new labels' values are on their documents.")
@@ -97,17 +98,17 @@ def retrain(
         return result("skipped", f"Too few documents are held out to judge a model: label about {lacking} more.")
 
     settings = Settings(
-        base=base,
+        architecture=starting_from(base),
         steps=steps,
         workers=workers,
         date_order=date_order,
-        fixed_modes=gathering.modes,
+        fixed_modes=merged.modes,
         optional=field_settings.optional,
-        keep_abilities=True,
+        preserve_base=True,
     )
     with ray_session(address) if address else nullcontext():
         trained = train_model(documents, schema, settings, open_store(models.store.locate("training")), progress)
-    gathering.unused += [f"{m.document}: {m.field} {m.value!r} was not found on its pages." for m in trained.not_found]
+    merged.unused += [f"{m.document}: {m.field} {m.value!r} was not found on its pages." for m in trained.not_found]
     candidate = trained.model
     verdict = compare(base, candidate, trained.documents, date_order, progress)
     models.add(candidate, records, verdict)
@@ -151,10 +152,10 @@ def _share_found(
     if base.manifest.links and not any(each.label.fields or each.label.groups for each in documents):
         return 1.0  # Pairs alone, which training checks.
     documents = check_labels(documents, fields, base, date_order).documents
-    lessons = Lessons(draft_manifest(fields, documents, None))
+    builder = ExampleBuilder(initial_manifest(fields, documents, None), starting_from(None))
     reader = LabelReader([each.label for each in documents], fields, date_order)
     for document in documents:
-        lessons.add(document, reader, erased_share=0)
-    printed = {*lessons.found, *(field.path for field in base.fields)}
-    missed = sum(miss.field in printed for miss in lessons.not_found)
-    return lessons.found.total() / max(lessons.found.total() + missed, 1)
+        builder.add(document, reader, erased_share=0)
+    printed = {*builder.found, *(field.path for field in base.fields)}
+    missed = sum(miss.field in printed for miss in builder.not_found)
+    return builder.found.total() / max(builder.found.total() + missed, 1)

@@ -62,7 +62,7 @@ def test_absent_teaches_while_unknown_and_unfound_do_not():
 
     alignment = align("Total 9.00", Label("a", {"total": "9", "tax": None, "net": "7.50"}), fields).alignment
 
-    assert alignment.taught == [0, 1]
+    assert alignment.supervised == [0, 1]
     assert alignment.not_found == [("net", "7.50")]
 
 

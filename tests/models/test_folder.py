@@ -4,7 +4,8 @@ from pathlib import Path
 import pytest
 
 from pipeline.core.errors import TcpnError
-from pipeline.models.folder import BUNDLED, ENCODER, MANIFEST, Model
+from pipeline.models.file_names import ENCODER, MANIFEST
+from pipeline.models.folder import BUNDLED, Model
 from pipeline.storage.models import load_model, save_model
 
 

@@ -7,16 +7,16 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pipeline.models.common.inputs import DECODER_INPUTS, encode, pad
 from pipeline.models.common.lattice import build_lattices
+from pipeline.models.common.sessions import open_session
 from pipeline.models.common.sizes import BUCKETS, tight
 from pipeline.models.common.vocabulary import END, Vocabulary
-from pipeline.models.folder import WEIGHTS
+from pipeline.models.file_names import WEIGHTS
 from pipeline.models.tcpn.export import export
 from pipeline.models.tcpn.graphs import Advance, Begin, DecoderGraph, EncoderGraph
+from pipeline.models.tcpn.inputs import DECODER_INPUTS, encode, pad
 from pipeline.models.tcpn.network import Network
 from pipeline.models.tcpn.sequence_loss import align_spelling
-from pipeline.serving.embedded import open_session
 from pipeline.storage.models import load_model
 from tests.support.texts import document
 

@@ -3,11 +3,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pipeline.core.text import DocumentText, Line, Page
-from pipeline.models.common.inputs import encode, pad
 from pipeline.models.common.lattice import build_lattices
 from pipeline.models.common.sizes import bucket_for
 from pipeline.models.common.spans import Kind
 from pipeline.models.common.vocabulary import Vocabulary
+from pipeline.models.tcpn.inputs import encode, pad
 from tests.support.texts import document
 
 coordinates = st.floats(0, 3000)

@@ -10,21 +10,24 @@ from pipeline.core.text import DocumentText
 from pipeline.extraction.extractor import Extractor
 from pipeline.labels.label import Label
 from pipeline.models.common.lattice import build_lattices
-from pipeline.models.folder import WEIGHTS, Model
+from pipeline.models.common.sessions import open_session
+from pipeline.models.file_names import WEIGHTS
+from pipeline.models.folder import Model
 from pipeline.models.structext.batching import inputs_of, run
 from pipeline.models.structext.network import Network
 from pipeline.models.structext.pictures import pixels
+from pipeline.models.structext.predictor import run_windows
 from pipeline.models.structext.pretrained import load_encoders
 from pipeline.models.structext.vision import Vision, fold, pool
 from pipeline.models.structext.windows import pad
-from pipeline.serving.embedded import EmbeddedBackend, open_session
+from pipeline.serving.embedded import EmbeddedBackend
 from pipeline.storage.models import load_model, save_model
 from pipeline.training.finalize import Trial
 from pipeline.training.loop import fit
-from pipeline.training.pseudo_labels import teachers_label
-from pipeline.training.structext.maker import StructextMaker
-from pipeline.training.structext.pretraining import pretraining_plan
-from pipeline.training.structext.student import StudentMaker
+from pipeline.training.pseudo_labels import with_pseudo_labels
+from pipeline.training.structext.architecture import StructextArchitecture
+from pipeline.training.structext.pretraining import pretraining_config
+from pipeline.training.structext.student import StudentArchitecture
 from tests.support.encoders import resnet
 from tests.support.linking import form, trained
 from tests.support.shop import labelled
@@ -37,8 +40,8 @@ def scores(model, documents=UNSEEN):
     return {path: found.value.f1 for path, found in Trial(model, documents, None).report(model.manifest).fields.items()}
 
 
-def sheet_of(maker, text):
-    return maker.sheets(build_lattices(text), text, [0])[0]
+def tile_of(architecture, text):
+    return architecture.tiles(build_lattices(text), text, [0])[0]
 
 
 def test_fields_and_pairs_are_learnt_from_values_alone(structext, tmp_path):
@@ -62,16 +65,16 @@ def test_a_value_on_the_last_of_many_pages_is_found(structext):
 
 def test_the_graph_agrees_with_torch_whatever_the_padding(structext):
     text = UNSEEN[0].text
-    sheet, picture = sheet_of(StructextMaker(structext), text), pixels(text.pages[0], 64)
-    (window,) = sheet.cover.windows
-    (tight,) = EmbeddedBackend(structext).run_windows([window], picture)
+    tile, picture = tile_of(StructextArchitecture(structext), text), pixels(text.pages[0], 64)
+    (window,) = tile.cover.windows
+    (tight,) = run_windows(EmbeddedBackend(structext), [window], picture)
     batch = pad([window, window], 256, 128) | {"picture": np.stack([picture, 0 * picture])}
     padded = open_session(structext.files["encoder.onnx"]).run(["scores"], batch)[0][:, : len(window.sequence)]
     with torch.no_grad():
-        expected = run(Network.restore(structext.manifest, structext.files[WEIGHTS]).eval(), sheet).scores
+        expected = run(Network.restore(structext.manifest, structext.files[WEIGHTS]).eval(), tile).scores
     assert padded[0] == pytest.approx(tight["scores"], abs=1e-3)
     assert padded[1] != pytest.approx(tight["scores"], abs=1e-3)
-    assert tight["scores"][sheet.cover.slots] == pytest.approx(expected.numpy(), abs=0.05)
+    assert tight["scores"][tile.cover.slots] == pytest.approx(expected.numpy(), abs=0.05)
 
 
 def test_the_folded_resnet_computes_what_the_published_one_does():
@@ -101,19 +104,19 @@ def test_a_segment_pools_what_lies_in_its_box():
 
 
 def test_pre_training_learns_all_four_tasks_and_gives_no_model_to_extract_with(encoders):
-    maker = StructextMaker(encoders)
-    sheets = [sheet_of(maker, form(seed).text) for seed in range(40)]
-    plan = replace(pretraining_plan(maker, sheets, 80), rate=1e-3)
-    network = plan.network()
+    architecture = StructextArchitecture(encoders)
+    tiles = [tile_of(architecture, form(seed).text) for seed in range(40)]
+    config = replace(pretraining_config(architecture, tiles, 80), rate=1e-3)
+    network = config.network()
 
     def losses():
         random = np.random.default_rng(0)
-        found = [network(inputs_of(s.cover.windows[0], s.pooled[0], torch.device("cpu")), random) for s in sheets]
+        found = [network(inputs_of(s.cover.windows[0], s.pooled[0], torch.device("cpu")), random) for s in tiles]
         return {task: sum(each[task].item() for each in found) for task in found[0]}
 
     before = losses()
-    object.__setattr__(plan, "network", lambda: network)
-    model = Model.build(plan.manifest, plan.files(fit(plan, sheets)))
+    object.__setattr__(config, "network", lambda: network)
+    model = Model.build(config.manifest, config.files(fit(config, tiles)))
     assert {task for task, loss in losses().items() if loss < 0.8 * before[task]} == {
         "tokens",
         "segments",
@@ -126,7 +129,7 @@ def test_pre_training_learns_all_four_tasks_and_gives_no_model_to_extract_with(e
 
 def test_a_slim_student_learns_from_its_teacher_without_labels(structext):
     unlabelled = [replace(form(seed), label=Label("", {})) for seed in range(100, 160)]
-    student = trained(StudentMaker(structext, int8=True), unlabelled, 150)
+    student = trained(StudentArchitecture(structext, int8=True), unlabelled, 150)
     assert (student.manifest.shape.layers, student.manifest.shape.picture) == (2, 32)
     assert b"MatMulInteger" in student.files["encoder.onnx"]
     assert min(scores(student).values()) > 0.8
@@ -136,9 +139,9 @@ def test_a_teacher_labels_only_what_it_is_sure_of(structext):
     extraction = Extractor(structext).extract(UNSEEN[0].text)
     sure = {name: replace(found, confidence=0.99) for name, found in extraction.fields.items()}
     fields = sure | {"carrier": replace(sure["carrier"], confidence=0.6), "parcel_no": None}
-    label = teachers_label(
-        structext.manifest, replace(extraction, fields=fields, review_reasons=("missing:parcel_no",)), ""
-    )
+    answer = replace(extraction, fields=fields, review_reasons=("missing:parcel_no",))
+    unlabelled = replace(UNSEEN[0], sha256=f"{1:08x}", label=Label("", {}), guessed=True)
+    label = with_pseudo_labels(unlabelled, answer, structext.fields).label
     assert label.fields == {name: UNSEEN[0].label.fields[name] for name in ("shipped", "postage")}
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from pipeline.ocr.pictures import with_pictures
-from pipeline.training.finalize import finish
+from pipeline.training.finalize import finalize
 from pipeline.training.loop import fit
 from pipeline.training.trainer import Settings, prepare
 from tests.support.shop import FIELDS, labelled, slip
@@ -17,7 +17,7 @@ def form(seed):
     return replace(each, text=with_pictures(each.text, [paper]), label=replace(each.label, pairs=slip(seed)[0][1:]))
 
 
-def trained(maker, documents, steps):
-    manifest, lessons = prepare(documents, FIELDS, Settings(maker=maker), lambda *_: None)
-    plan = replace(maker.plan(manifest, lessons.examples, steps), rate=1e-3)
-    return finish(plan, fit(plan, lessons.examples), [])
+def trained(architecture, documents, steps):
+    manifest, builder = prepare(documents, FIELDS, Settings(architecture=architecture), lambda *_: None)
+    config = replace(architecture.config(manifest, builder.examples, steps), rate=1e-3)
+    return finalize(config, fit(config, builder.examples), [])

@@ -14,8 +14,9 @@ from pipeline.core.fields import Field, FieldType
 from pipeline.extraction.extractor import Extractor
 from pipeline.labels.field_settings import resolve_fields
 from pipeline.labels.label import Label
-from pipeline.models.folder import WEIGHTS
+from pipeline.models.file_names import WEIGHTS
 from pipeline.storage.models import load_model
+from pipeline.training.architectures import starting_from
 from pipeline.training.base_fields import is_another_kind, with_base_fields
 from pipeline.training.corpus import Labelled
 from pipeline.training.label_checks import check_labels
@@ -157,7 +158,9 @@ def test_which_fields_every_document_must_have(keep, optional, expected):
     documents = ledger(total="gross")
     fields = with_base_fields(fields_of(documents), BUNDLED) if keep else fields_of(documents)
 
-    manifest, _ = prepare(documents, fields, Settings(base=BUNDLED, keep_abilities=keep, optional=optional), print)
+    manifest, _ = prepare(
+        documents, fields, Settings(architecture=starting_from(BUNDLED), preserve_base=keep, optional=optional), print
+    )
 
     assert {entry.name for entry in manifest.fields if entry.expected} == expected
     assert {entry.name for entry in manifest.fields if entry.optional} == {name for name in optional if optional[name]}

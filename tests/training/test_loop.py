@@ -10,11 +10,12 @@ from pipeline.storage.store import open_store
 from pipeline.training import loop
 from pipeline.training.calibration import Outcome, calibrate
 from pipeline.training.checkpoints import Checkpoints
-from pipeline.training.examples import Lessons, erase
-from pipeline.training.finalize import Trial, finish
-from pipeline.training.initial_manifest import draft_manifest
-from pipeline.training.plan import Plan
-from pipeline.training.start import initial_weights
+from pipeline.training.examples import ExampleBuilder, erase
+from pipeline.training.finalize import Trial, finalize
+from pipeline.training.initial_manifest import initial_manifest
+from pipeline.training.tcpn.architecture import TcpnArchitecture
+from pipeline.training.tcpn.config import TcpnConfig
+from pipeline.training.tcpn.initial_weights import initial_weights
 from tests.support.shop import FIELDS, labelled
 from tests.support.texts import document
 
@@ -22,22 +23,22 @@ DOCUMENTS = [labelled(seed) for seed in range(80)]
 
 
 @pytest.fixture(scope="module")
-def lessons():
-    lessons = Lessons(draft_manifest(FIELDS, DOCUMENTS, None))
+def builder():
+    builder = ExampleBuilder(initial_manifest(FIELDS, DOCUMENTS, None), TcpnArchitecture())
     for each in DOCUMENTS:
-        lessons.add(each, LabelReader([], FIELDS))
-    return lessons
+        builder.add(each, LabelReader([], FIELDS))
+    return builder
 
 
-def plan_of(steps):
-    manifest = draft_manifest(FIELDS, DOCUMENTS, None)
-    return Plan(manifest, initial_weights(manifest, None, []), steps)
+def config_of(steps):
+    manifest = initial_manifest(FIELDS, DOCUMENTS, None)
+    return TcpnConfig(manifest, initial_weights(manifest, None, []), steps)
 
 
-def test_one_training_from_nothing_gives_both_modes(lessons):
-    plan = plan_of(120)
+def test_one_training_from_nothing_gives_both_modes(builder):
+    config = config_of(120)
 
-    model = finish(plan, loop.fit(plan, lessons.examples), [])
+    model = finalize(config, loop.fit(config, builder.examples), [])
 
     unseen = [labelled(seed) for seed in range(1000, 1020)]
     trial = Trial(model, unseen, None)
@@ -46,7 +47,7 @@ def test_one_training_from_nothing_gives_both_modes(lessons):
     assert trial.report(model.manifest).fields["carrier"].value.f1 > 0.9
 
 
-def test_a_resumed_run_ends_where_an_unbroken_one_does(lessons, tmp_path, monkeypatch):
+def test_a_resumed_run_ends_where_an_unbroken_one_does(builder, tmp_path, monkeypatch):
     monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
     checkpoints, steps = Checkpoints(open_store(str(tmp_path)), "run"), []
 
@@ -55,25 +56,25 @@ def test_a_resumed_run_ends_where_an_unbroken_one_does(lessons, tmp_path, monkey
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        loop.fit(plan_of(5), lessons.examples, checkpoints, interrupt)
-    resumed = loop.fit(plan_of(5), lessons.examples, checkpoints, lambda step, loss: steps.append(step))
+        loop.fit(config_of(5), builder.examples, checkpoints, interrupt)
+    resumed = loop.fit(config_of(5), builder.examples, checkpoints, lambda step, loss: steps.append(step))
 
     assert steps == [4, 5]
-    torch.testing.assert_close(load(resumed), load(loop.fit(plan_of(5), lessons.examples)), atol=2e-3, rtol=0)
+    torch.testing.assert_close(load(resumed), load(loop.fit(config_of(5), builder.examples)), atol=2e-3, rtol=0)
 
 
 def test_held_out_documents_teach_nothing():
-    lessons = Lessons(draft_manifest(FIELDS, DOCUMENTS, None))
+    builder = ExampleBuilder(initial_manifest(FIELDS, DOCUMENTS, None), TcpnArchitecture())
 
     for each in (each for each in DOCUMENTS if each.held_out):
-        lessons.add(each, LabelReader([], FIELDS))
+        builder.add(each, LabelReader([], FIELDS))
 
-    assert lessons.found["postage"] > 0
-    assert lessons.examples == []
+    assert builder.found["postage"] > 0
+    assert builder.examples == []
 
 
-def test_the_date_order_is_learnt_from_iso_labels(lessons):
-    assert lessons.date_order() is DateOrder.DMY
+def test_the_date_order_is_learnt_from_iso_labels(builder):
+    assert builder.date_order() is DateOrder.DMY
 
 
 def test_erasing_leaves_the_caption():
@@ -83,7 +84,7 @@ def test_erasing_leaves_the_caption():
 
 
 def test_calibration_follows_how_often_values_were_right():
-    manifest = draft_manifest(FIELDS, DOCUMENTS, None)
+    manifest = initial_manifest(FIELDS, DOCUMENTS, None)
     clear, blurred = Evidence(5, 0, 0, 0), Evidence(5, 0.8, 0, 0)
 
     calibrate(manifest, [Outcome(0, e, i < right) for e, right in ((clear, 380), (blurred, 200)) for i in range(400)])

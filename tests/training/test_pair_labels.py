@@ -10,7 +10,7 @@ from pipeline.labels.field_settings import NO_SETTINGS
 from pipeline.labels.label import Label
 from pipeline.training import gate
 from pipeline.training.corpus import Labelled
-from pipeline.training.merge_labels import Gathering
+from pipeline.training.merge_labels import LabelMerger
 from pipeline.training.records import dump_records, parse_records
 from tests.support.results import add_results, result
 
@@ -20,10 +20,10 @@ SHOP = Field("shop", FieldType.TEXT)
 
 def test_records_keep_pairs_as_given_until_a_later_file_gives_others(tmp_path):
     add_results(tmp_path, [result(name, {}, pairs=[]) for name in "abc"], [])
-    first = Gathering(str(tmp_path), [], [])
+    first = LabelMerger(str(tmp_path), [], [])
     first.add_file([Label("a", {}, pairs=PAIRS), Label("b", {}, pairs=PAIRS)], NO_SETTINGS, [], None)
     assert first.fields == {}
-    later = Gathering(str(tmp_path), parse_records(dump_records(first.records), "labels"), [])
+    later = LabelMerger(str(tmp_path), parse_records(dump_records(first.records), "labels"), [])
     later.add_file(
         [Label("a", {"shop": "X"}), Label("b", {}, pairs=[]), Label("c", {"shop": "Y"})], NO_SETTINGS, [], None
     )

@@ -13,7 +13,7 @@ from pipeline.storage.label_files import read_labels
 from pipeline.storage.models import load_model
 from pipeline.storage.reviewing import Reviewer, Subject
 from pipeline.storage.store import open_store
-from pipeline.training.merge_labels import Gathering
+from pipeline.training.merge_labels import LabelMerger
 from pipeline.training.registry import Registry
 from pipeline.training.retraining import retrain
 from tests.support.documents import receipt_pdf
@@ -101,20 +101,20 @@ def test_too_few_labels_train_nothing(dest, ledger, tmp_path, labels, message):
 
 
 def test_review_beats_the_ledger_until_it_is_undone(dest, ledger, extracted):
-    def gather(old=()):
-        gathering = Gathering(dest, old, load_model().fields)
-        gathering.add_file(read_labels(ledger([0, 1, 999])[0]), NO_SETTINGS, (), None)
-        gathering.add_reviews()
-        assert gathering.unused == ["Row 3, 999.pdf: not usable, as it has not been extracted."]
-        return gathering.records
+    def merge(old=()):
+        merged = LabelMerger(dest, old, load_model().fields)
+        merged.add_file(read_labels(ledger([0, 1, 999])[0]), NO_SETTINGS, (), None)
+        merged.add_reviews()
+        assert merged.unused == ["Row 3, 999.pdf: not usable, as it has not been extracted."]
+        return merged.records
 
     reviewer = Reviewer("Ann", open_store(dest), load_model().fields)
     decision = reviewer.correct(subject(extracted, 0), {"total": Decimal("1.234"), "tax": None, "items": None})
     reviewer.reject(subject(extracted, 1), "not_invoice")
 
-    (record,) = gather()
+    (record,) = merge()
     assert (record.label.fields, record.label.groups) == (values_of(0) | {"total": "1.234", "tax": None}, {"items": []})
 
     reviewer.undo(subject(extracted, 0), decision)
-    (record,) = gather([record])
+    (record,) = merge([record])
     assert Decimal(record.label.fields["total"]) == Decimal(values_of(0)["total"])

@@ -4,20 +4,23 @@ import numpy as np
 import pytest
 
 from pipeline.extraction.extractor import Extractor
-from pipeline.models.common.sizes import BUCKETS, bucket_for
+from pipeline.models.common.sizes import BUCKETS
 from pipeline.serving.embedded import EmbeddedBackend
 from pipeline.serving.triton.comparison import compare_buckets, differing_values
 from pipeline.synthetic.generate import generate
 
 
 class Faulty(EmbeddedBackend):
+    needs_buckets = True
+
     def __init__(self, model, name, spoil, bucket):
         super().__init__(model)
         self.name, self.spoil, self.bucket = name, spoil, bucket
 
-    def run(self, tiles, copy_fields):
-        outputs = super().run(tiles, copy_fields)
-        if bucket_for(tiles[-1].size) == self.bucket:
+    def run(self, requests, names):
+        requests = list(requests)
+        outputs = super().run(requests, names)
+        if requests[-1]["grid"].shape[1] == self.bucket.rows:
             outputs[-1][self.name] = self.spoil(outputs[-1][self.name])
         return outputs
 

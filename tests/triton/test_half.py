@@ -3,7 +3,8 @@ import pytest
 from onnx import TensorProto
 
 from pipeline.extraction.extractor import Extractor
-from pipeline.models.folder import ENCODER, Model
+from pipeline.models.file_names import ENCODER
+from pipeline.models.folder import Model
 from pipeline.serving.embedded import EmbeddedBackend
 from pipeline.serving.triton.comparison import compare_buckets, differing_values
 from pipeline.serving.triton.half import to_half

@@ -8,12 +8,12 @@ from tritonclient.grpc.model_config_pb2 import DataType, ModelConfig
 from tritonclient.utils import np_to_triton_dtype
 
 from pipeline.core.errors import TcpnError
-from pipeline.models.common.inputs import pad
+from pipeline.models.common.sessions import open_session
 from pipeline.models.common.sizes import BUCKETS
-from pipeline.serving.embedded import open_session
+from pipeline.models.tcpn.comparison import probe_tiles
+from pipeline.models.tcpn.inputs import pad
 from pipeline.serving.triton import served_name
-from pipeline.serving.triton.comparison import probe_tiles
-from pipeline.serving.triton.configs import ensemble_config, part_config, parts, profiles
+from pipeline.serving.triton.configs import ensemble_config, graph_config, profiles
 from pipeline.serving.triton.repository import build_repository
 
 
@@ -24,13 +24,14 @@ def contents(folder):
 @pytest.mark.parametrize("mode", ["tag", "copy"])
 def test_configurations_describe_the_graphs(models, mode):
     model = models[mode]
-    tensors = pad(probe_tiles(model, BUCKETS[0])[:1], BUCKETS[0])
+    tensors = pad(probe_tiles(model.manifest, BUCKETS[0])[:1], BUCKETS[0])
     tensors["copy_fields"] = np.array([model.manifest.copy_fields or [0]], np.int32)
-    configs = [part_config(model, part, cpu=False) for part in parts(model)]
-    for part, config in zip(parts(model), configs, strict=True):
+    graphs = model.predictor().graphs
+    configs = [graph_config(model, graph, cpu=False) for graph in graphs]
+    for graph, config in zip(graphs, configs, strict=True):
         inputs = {tensor.name: tensors[tensor.name] for tensor in config.input}
-        assert {name: array.shape[1:] for name, array in inputs.items()} == profiles(model, part)[0]
-        outputs = open_session(model.files[f"{part}.onnx"]).run(None, inputs)
+        assert {name: array.shape[1:] for name, array in inputs.items()} == profiles(model, graph)[0]
+        outputs = open_session(model.files[graph.file]).run(None, inputs)
         tensors.update(zip([tensor.name for tensor in config.output], outputs, strict=True))
     for config in [*configs, ensemble_config(model)]:
         for tensor in [*config.input, *config.output]:
@@ -83,7 +84,8 @@ def test_a_structext_is_one_model_whose_configuration_describes_its_graph(struct
     types = {
         tensor.name: np.int32 if tensor.data_type == DataType.TYPE_INT32 else np.float32 for tensor in config.input
     }
-    inputs = {name: np.zeros((1, *shape), types[name]) for name, shape in profiles(structext, "encoder")[0].items()}
+    (graph,) = structext.predictor().graphs
+    inputs = {name: np.zeros((1, *shape), types[name]) for name, shape in profiles(structext, graph)[0].items()}
     outputs = open_session(structext.files["encoder.onnx"]).run([tensor.name for tensor in config.output], inputs)
     assert config.name == folder.name == served_name(structext)
     for tensor, array in zip([*config.input, *config.output], [*inputs.values(), *outputs], strict=True):

@@ -17,11 +17,14 @@ from pipeline.core.errors import TcpnError
 from pipeline.core.text import DocumentText
 from pipeline.extraction.extractor import Extractor
 from pipeline.models.common.sizes import BUCKETS
-from pipeline.models.folder import ENCODER, Model
+from pipeline.models.file_names import ENCODER
+from pipeline.models.folder import Model
+from pipeline.models.tcpn.comparison import probe_tiles
+from pipeline.models.tcpn.requests import run_tiles
 from pipeline.serving.embedded import EmbeddedBackend
 from pipeline.serving.triton import served_name, server
 from pipeline.serving.triton.client import IN_FLIGHT, TritonBackend, require_served
-from pipeline.serving.triton.comparison import differing_values, probe_tiles
+from pipeline.serving.triton.comparison import differing_values
 from pipeline.serving.triton.repository import build_repository
 from pipeline.stack.service import Service, clean_environment, python
 from pipeline.storage.models import save_model
@@ -100,15 +103,19 @@ def test_values_are_those_of_the_embedded_model(models, triton, mode):
 
 def test_tiles_share_batches_and_each_gets_its_own_answer(models, triton):
     model = models["copy"]
-    tiles = (probe_tiles(model, BUCKETS[0]) * IN_FLIGHT)[: IN_FLIGHT + 1] + probe_tiles(model, BUCKETS[1])
+    tiles = (probe_tiles(model.manifest, BUCKETS[0]) * IN_FLIGHT)[: IN_FLIGHT + 1] + probe_tiles(
+        model.manifest, BUCKETS[1]
+    )
     names = [f"{served_name(model)}_{part}" for part in ("encoder", "decoder")]
     before = [statistics(triton, name) for name in names]
     with closing(TritonBackend(triton.address, model)) as backend:
-        given = backend.run(tiles, model.manifest.copy_fields)
+        given = run_tiles(backend, tiles, model.manifest.copy_fields)
     for name, old in zip(names, before, strict=True):
         new = statistics(triton, name)
         assert new.execution_count - old.execution_count < new.inference_count - old.inference_count == len(tiles)
-    for expected, output in zip(EmbeddedBackend(model).run(tiles, model.manifest.copy_fields), given, strict=True):
+    for expected, output in zip(
+        run_tiles(EmbeddedBackend(model), tiles, model.manifest.copy_fields), given, strict=True
+    ):
         assert output["span_scores"][:, 0] == pytest.approx(expected["span_scores"][:, 0], abs=1e-2)
         assert expected["copy_tokens"].any()
         assert (output["copy_tokens"] == expected["copy_tokens"]).all()
@@ -162,7 +169,7 @@ def test_a_promotion_is_followed_under_traffic_and_awaited_by_a_run(models, trit
     for model in (old, promoted):
         registry.add(model)
     registry.promote(old.version, instead_of=None)
-    source, tiles, stop = write_receipts(tmp_path / "in", 1), probe_tiles(old, BUCKETS[0])[:1], Event()
+    source, tiles, stop = write_receipts(tmp_path / "in", 1), probe_tiles(old.manifest, BUCKETS[0])[:1], Event()
     options = {"model": registry.store.uri, "triton": triton.address}
     command = python("pipeline", "triton", "build", "--cpu", "--follow", "--model=registry", "--out", triton.repository)
 
@@ -170,7 +177,7 @@ def test_a_promotion_is_followed_under_traffic_and_awaited_by_a_run(models, trit
         answered = 0
         with closing(TritonBackend(triton.address, old)) as backend:
             while not stop.wait(0.02):
-                answered += len(backend.run(tiles, []))
+                answered += len(run_tiles(backend, tiles, []))
         return answered
 
     def promote_and_run_again(done, total):

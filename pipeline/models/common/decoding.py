@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from pipeline.models.backend import Tensors
 from pipeline.models.common.candidates import Candidate, Proposals
-from pipeline.models.common.inputs import Tensors
 from pipeline.models.common.lattice import Lattice
 from pipeline.models.common.sizes import WINDOW_MARGIN
 from pipeline.models.common.vocabulary import END, Vocabulary, fold

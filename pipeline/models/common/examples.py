@@ -9,10 +9,9 @@ from numpy.typing import NDArray
 
 from pipeline.core.fields import Field, FieldType
 from pipeline.core.text import Box, DocumentText
-from pipeline.labels.alignment import Aligner, Place, Sheet, assign_rows
+from pipeline.labels.alignment import Aligner, Place, TileText, assign_rows
 from pipeline.labels.label import Label
 from pipeline.labels.targets import LabelReader
-from pipeline.models.common.inputs import Tile, encode
 from pipeline.models.common.lattice import build_lattices
 from pipeline.models.common.spans import KINDS_OF_TYPE
 from pipeline.models.common.vocabulary import Vocabulary
@@ -21,7 +20,7 @@ from pipeline.models.manifest import Manifest
 T = TypeVar("T")
 
 MAX_TILES = 6
-"""Of a long document, training sees the tiles that show the most values."""
+"""Of a long document, training takes the tiles that show the most values."""
 
 Roles = Mapping[str, Sequence[tuple[int, Box]]]
 """Pages and boxes where a value is printed as that field, by `total` or `items.0.amount`. Generators know these."""
@@ -32,7 +31,7 @@ class Target(NamedTuple):
     places: list[Place]
     """Any one of these is right."""
     tolerated: list[Place]
-    """The same value in another role: not taught as right or as wrong."""
+    """The same value in another role: it counts neither as right nor as wrong."""
     spelling: NDArray[np.int32]
     """What the decoder should write. Empty for the span as it stands."""
 
@@ -41,12 +40,12 @@ class Target(NamedTuple):
 class Example(Generic[T]):
     tiles: list[T]
     targets: list[Target]
-    taught: list[int]
+    supervised: list[int]
     """The fields that the label speaks of. One without a target is absent."""
     choices: list[int]
     """Indices into the manifest's choices."""
     ignored: Sequence[int] = ()
-    """Fields left out of the tags' softmax. One that is merely untaught may take over the tag "none"."""
+    """Fields left out of the tags' softmax. One that is merely unsupervised may take over the tag "none"."""
 
 
 @dataclass(slots=True)
@@ -54,7 +53,7 @@ class Alignment:
     """Where one document shows its labels."""
 
     targets: list[Target] = field(default_factory=list)
-    taught: list[int] = field(default_factory=list)
+    supervised: list[int] = field(default_factory=list)
     not_found: list[tuple[str, str]] = field(default_factory=list)
     """Field path and label."""
 
@@ -69,7 +68,7 @@ class LabelledPages:
         self.text = text
         self._vocabulary = Vocabulary(manifest.vocabulary)
         self.lattices = build_lattices(text)
-        self.aligner = Aligner([Sheet(each.text, each.spans[:, :2], _allowed(each.spans)) for each in self.lattices])
+        self.aligner = Aligner([TileText(each.text, each.spans[:, :2], _allowed(each.spans)) for each in self.lattices])
         self.alignment = Alignment()
         groups: dict[str, dict[int, Field]] = {}
         for number, entry in enumerate(manifest.fields):
@@ -81,25 +80,21 @@ class LabelledPages:
             self._align_group(group, members)
 
     def box(self, place: Place) -> tuple[int, Box]:
-        lattice = self.lattices[place.sheet]
+        lattice = self.lattices[place.tile]
         return lattice.page, lattice.box(*lattice.spans[place.span, :2].tolist())
 
-    def example(self) -> Example[Tile]:
-        kept, tiles = self.kept_sheets(), encode(self.lattices, self._vocabulary)
-        return self.example_of(kept, [tiles[sheet] for sheet in kept])
-
-    def kept_sheets(self, also: Sequence[Place] = ()) -> list[int]:
-        """The lattices to train on, in order."""
+    def training_tiles(self, also: Sequence[Place] = ()) -> list[int]:
+        """The numbers of the lattices to train on, in order."""
         places = [*(place for target in self.alignment.targets for place in target.places[:3]), *also]
-        shown = np.bincount([place.sheet for place in places], minlength=len(self.lattices))
+        shown = np.bincount([place.tile for place in places], minlength=len(self.lattices))
         return sorted(np.argsort(-shown, kind="stable")[:MAX_TILES].tolist())
 
-    def example_of(self, sheets: Sequence[int], tiles: list[T]) -> Example[T]:
+    def example_of(self, numbers: Sequence[int], tiles: list[T]) -> Example[T]:
         """`tiles` are those lattices as some network takes them."""
-        targets, kept = self.alignment.targets, {sheet: i for i, sheet in enumerate(sheets)}
+        targets, new_number = self.alignment.targets, {tile: i for i, tile in enumerate(numbers)}
 
         def renumbered(places: list[Place]) -> list[Place]:
-            return [Place(kept[sheet], span) for sheet, span in places if sheet in kept]
+            return [Place(new_number[tile], span) for tile, span in places if tile in new_number]
 
         narrowed = [t._replace(places=renumbered(t.places), tolerated=renumbered(t.tolerated)) for t in targets]
         said = {
@@ -109,8 +104,8 @@ class LabelledPages:
         return Example(
             tiles=tiles,
             targets=[target for target in narrowed if target.places],
-            taught=self.alignment.taught,
-            choices=[i for i, choice in enumerate(self._manifest.choices) if choice in said and 0 in kept],
+            supervised=self.alignment.supervised,
+            choices=[i for i, choice in enumerate(self._manifest.choices) if choice in said and 0 in new_number],
         )
 
     def _align_single(self, number: int, field: Field) -> None:
@@ -123,10 +118,10 @@ class LabelledPages:
                 return
             others = [place for place in anywhere if place not in places]
             self.alignment.targets.append(Target(number, places, others, self._spelling(field, text)))
-        self.alignment.taught.append(number)
+        self.alignment.supervised.append(number)
 
     def _align_group(self, group: str, members: dict[int, Field]) -> None:
-        """A member teaches only if every row's is known and found, or its other rows would be taught as wrong."""
+        """A member is supervised only if every row's value is found, or the other rows would count as wrong."""
         items = self.label.groups[group]
         found = [dict(self._item_places(f"{group}.{i}", item, members)) for i, item in enumerate(items)]
         rows = {place: self._row(place) for item in found for places in item.values() for place in places}
@@ -140,7 +135,7 @@ class LabelledPages:
             missed = [(member.path, text) for text, places in pairs if not places]
             self.alignment.not_found += missed
             if not missed and all(member.name in item for item in items):
-                self.alignment.taught.append(number)
+                self.alignment.supervised.append(number)
                 self.alignment.targets += [Target(number, places, [], self._spelling(member, t)) for t, places in pairs]
 
     def _item_places(
@@ -159,7 +154,7 @@ class LabelledPages:
         return [place for place in places if any(_holds(area, self.box(place)) for area in self._roles[role])]
 
     def _row(self, place: Place) -> int:
-        lattice = self.lattices[place.sheet]
+        lattice = self.lattices[place.tile]
         return lattice.page * 1_000_000 + lattice.row(lattice.spans[place.span, 0])
 
     def _spelling(self, field: Field, text: str) -> NDArray[np.int32]:

@@ -113,11 +113,11 @@ def _tiles(lattice: Lattice) -> Iterator[Lattice]:
     tokens_before = np.concatenate([[0], np.cumsum(np.bincount(rows, minlength=count))])
     spans_before = np.concatenate([[0], np.cumsum(np.bincount(span_rows, minlength=count))])
 
-    def seen(first: int, last: int) -> tuple[int, int]:
+    def with_context(first: int, last: int) -> tuple[int, int]:
         return max(first - CONTEXT_ROWS, 0), min(last + MAX_SPAN_LINES, count)
 
     def fits(first: int, last: int) -> bool:
-        top, bottom = seen(first, last)
+        top, bottom = with_context(first, last)
         return bool(
             bottom - top <= LARGEST.rows
             and tokens_before[bottom] - tokens_before[top] <= LARGEST.tokens
@@ -129,22 +129,22 @@ def _tiles(lattice: Lattice) -> Iterator[Lattice]:
         last = first + 1
         while last < count and fits(first, last + 1):
             last += 1
-        yield _cut(lattice, *seen(first, last), lattice.spans[(span_rows >= first) & (span_rows < last)])
+        yield _cut(lattice, *with_context(first, last), lattice.spans[(span_rows >= first) & (span_rows < last)])
         first = last
 
 
 def _cut(lattice: Lattice, top: int, bottom: int, spans: NDArray[np.int32]) -> Lattice:
     rows = lattice.cells[:, 0]
-    kept = np.flatnonzero((rows >= top) & (rows < bottom))
+    inside = np.flatnonzero((rows >= top) & (rows < bottom))
     spans = spans[rows[spans[:, 1] - 1] < bottom][: LARGEST.spans]
-    starts = np.searchsorted(kept, spans[:, 0])
+    starts = np.searchsorted(inside, spans[:, 0])
     return Lattice(
         page=lattice.page,
         first_row=top,
-        text="".join(lattice.text[i] for i in kept.tolist()),
-        cells=lattice.cells[kept] - np.array([top, 0], np.int32),
-        boxes=lattice.boxes[kept],
-        confidences=lattice.confidences[kept],
-        segments=lattice.segments[kept],
+        text="".join(lattice.text[i] for i in inside.tolist()),
+        cells=lattice.cells[inside] - np.array([top, 0], np.int32),
+        boxes=lattice.boxes[inside],
+        confidences=lattice.confidences[inside],
+        segments=lattice.segments[inside],
         spans=np.stack([starts, starts + spans[:, 1] - spans[:, 0], spans[:, 2]], axis=1).astype(np.int32),
     )

@@ -1,4 +1,4 @@
-"""Runs the network on sheets in training, and gathers its answers by token."""
+"""Runs the network on tiles in training, and gathers its answers by token."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -8,7 +8,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from pipeline.models.structext.examples import Sheet
+from pipeline.models.structext.examples import WindowedTile
 from pipeline.models.structext.network import Network, Output
 from pipeline.models.structext.windows import TEXT, Window, pad
 
@@ -47,22 +47,20 @@ def varied(inputs: Inputs, mask_token: int, random: np.random.Generator) -> Inpu
     return Inputs(sequence, traits, segments, pooled * (random.random() > _BLIND))
 
 
-def by_token(outputs: Sequence[Output], sheet: Sheet) -> Output:
-    """From each window's answers to the sheet's, without a batch axis."""
-    slots = torch.from_numpy(sheet.cover.slots).long().to(outputs[0].scores.device)
+def by_token(outputs: Sequence[Output], tile: WindowedTile) -> Output:
+    """From each window's answers to the tile's, without a batch axis."""
+    slots = torch.from_numpy(tile.cover.slots).long().to(outputs[0].scores.device)
 
     def gathered(parts: list[Tensor]) -> Tensor:
-        laid = [part[0, : len(window.sequence)] for part, window in zip(parts, sheet.cover.windows, strict=True)]
+        laid = [part[0, : len(window.sequence)] for part, window in zip(parts, tile.cover.windows, strict=True)]
         return torch.cat(laid).index_select(0, slots)
 
     scores, links, choices, features = map(list, zip(*outputs, strict=True))
     return Output(gathered(scores), gathered(links), choices[0][0], gathered(features))
 
 
-def run(network: Network, sheet: Sheet, vary: tuple[int, np.random.Generator] | None = None) -> Output:
+def run(network: Network, tile: WindowedTile, vary: tuple[int, np.random.Generator] | None = None) -> Output:
     """One window at a time: on a processor, padding them to one length would cost more than a batch gains."""
     device = network.scores.weight.device
-    inputs = [
-        inputs_of(window, pooled, device) for window, pooled in zip(sheet.cover.windows, sheet.pooled, strict=True)
-    ]
-    return by_token([network(*(varied(each, *vary) if vary else each)) for each in inputs], sheet)
+    inputs = [inputs_of(window, pooled, device) for window, pooled in zip(tile.cover.windows, tile.pooled, strict=True)]
+    return by_token([network(*(varied(each, *vary) if vary else each)) for each in inputs], tile)

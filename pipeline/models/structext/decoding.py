@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from pipeline.models.backend import Tensors
 from pipeline.models.common.candidates import Candidate, Link
 from pipeline.models.common.decoding import candidate
-from pipeline.models.common.inputs import Tensors
 from pipeline.models.common.lattice import Lattice
 from pipeline.models.common.sizes import TOP_SPANS
 from pipeline.models.common.spans import KINDS_OF_TYPE

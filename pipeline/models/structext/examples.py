@@ -15,7 +15,7 @@ from pipeline.models.structext.windows import Cover
 
 
 @dataclass(slots=True)
-class Sheet:
+class WindowedTile:
     """A page, or a tile of a large one."""
 
     cover: Cover
@@ -30,9 +30,9 @@ class Sheet:
 
 
 @torch.no_grad()
-def look_at(covers: Sequence[Cover], text: DocumentText, vision: Vision | None, side: int) -> list[Sheet]:
+def windowed_tiles(covers: Sequence[Cover], text: DocumentText, vision: Vision | None, side: int) -> list[WindowedTile]:
     """Runs the frozen ResNet, once for each cover."""
-    sheets = []
+    tiles = []
     for cover in covers:
         page = text.pages[cover.page]
         if vision is None or page.picture is None:
@@ -43,5 +43,5 @@ def look_at(covers: Sequence[Cover], text: DocumentText, vision: Vision | None, 
             levels = vision.levels(torch.tensor(pixels(page, side)[None], device=device))
             boxes = (torch.tensor(window.segments[None, :, :4], device=device) for window in cover.windows)
             pooled = [pool(levels, each)[0].half().cpu().numpy() for each in boxes]
-        sheets.append(Sheet(cover, pooled))
-    return sheets
+        tiles.append(WindowedTile(cover, pooled))
+    return tiles

@@ -7,11 +7,11 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
+from pipeline.models.common.export import to_onnx
 from pipeline.models.structext.linking import GEOMETRY, LINK_DEPTH, LINKER_INPUTS
 from pipeline.models.structext.network import Network
 from pipeline.models.structext.vision import pool
 from pipeline.models.structext.windows import INPUTS, OUTPUTS, pad
-from pipeline.models.tcpn.export import to_onnx
 
 _AXES = {
     **{name: {0: "batch", 1: "positions"} for name in ("sequence", "traits", "scores", "link_features")},

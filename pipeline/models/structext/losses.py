@@ -8,40 +8,42 @@ from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
 from pipeline.models.common.examples import Example
+from pipeline.models.common.layers import barred_kinds, span_scores
+from pipeline.models.common.losses import value_loss
 from pipeline.models.manifest import Manifest
-from pipeline.models.structext.examples import Sheet
+from pipeline.models.structext.examples import WindowedTile
 from pipeline.models.structext.linking import entity_boxes, neighbours
 from pipeline.models.structext.network import Network, Output
 from pipeline.models.structext.scores import TAG_WEIGHT, Columns
-from pipeline.models.tcpn.encoder import barred_kinds, span_scores
-from pipeline.models.tcpn.losses import value_loss
 
 TEMPERATURE = 3.0
 
 
-def label_loss(network: Network, manifest: Manifest, example: Example[Sheet], outputs: Sequence[Output]) -> Tensor:
-    """Of one document. Fields are taught as TCPN's are, from the places where their values were found."""
+def label_loss(
+    network: Network, manifest: Manifest, example: Example[WindowedTile], outputs: Sequence[Output]
+) -> Tensor:
+    """Of one document. Fields are supervised as TCPN's are, from the places where their values were found."""
     columns, loss = Columns.of(manifest), 0 * outputs[0].scores[0, 0]
-    if example.taught or example.choices:
+    if example.supervised or example.choices:
         # One position more, since a span's end is marked on the position after it.
         scores = functional.pad(pad_sequence([each.scores for each in outputs], batch_first=True), (0, 0, 0, 1))
-        spans = pad_sequence([torch.from_numpy(sheet.cover.spans) for sheet in example.tiles], batch_first=True)
+        spans = pad_sequence([torch.from_numpy(tile.cover.spans) for tile in example.tiles], batch_first=True)
         spans, lengths = spans.long().to(loss.device), scores.new_tensor([len(each.scores) for each in outputs])
         present = torch.arange(scores.shape[1], device=loss.device) < lengths[:, None]
         tags, barred = scores[..., columns.tags], barred_kinds(manifest.schema_fields).to(loss.device)
         odds = span_scores(scores[..., columns.starts], scores[..., columns.ends], tags, spans, barred, TAG_WEIGHT)
         choices = torch.stack([each.choice_scores for each in outputs])
         loss = loss + value_loss(manifest, [example], odds, tags, choices, spans, present)[0]
-    for sheet, output in zip(example.tiles, outputs, strict=True):
-        if sheet.entities is not None:
-            loss = loss + _role_loss(columns, sheet, output) + _link_loss(network, sheet, output)
+    for tile, output in zip(example.tiles, outputs, strict=True):
+        if tile.entities is not None:
+            loss = loss + _role_loss(columns, tile, output) + _link_loss(network, tile, output)
     return loss
 
 
-def teacher_losses(manifest: Manifest, sheet: Sheet, output: Output) -> tuple[Tensor, Tensor]:
+def teacher_losses(manifest: Manifest, tile: WindowedTile, output: Output) -> tuple[Tensor, Tensor]:
     """The soft loss, and the sum of the mutual and feature terms."""
-    assert sheet.teacher is not None
-    scores, features, choices = (torch.from_numpy(each).to(output.scores) for each in sheet.teacher)
+    assert tile.teacher is not None
+    scores, features, choices = (torch.from_numpy(each).to(output.scores) for each in tile.teacher)
     columns, soft, mutual = Columns.of(manifest), output.scores.new_zeros(()), output.scores.new_zeros(())
     groups = zip(
         _distributions(columns, output.scores, output.choice_scores),
@@ -67,11 +69,11 @@ def _divergence(truth: Tensor, guess: Tensor) -> Tensor:
     return (truth.softmax(-1) * (truth.log_softmax(-1) - guess.log_softmax(-1))).sum()
 
 
-def _role_loss(columns: Columns, sheet: Sheet, output: Output) -> Tensor:
+def _role_loss(columns: Columns, tile: WindowedTile, output: Output) -> Tensor:
     """A short entity weighs nearly as much as a long one."""
     roles = torch.zeros(len(output.scores), dtype=torch.long)
     begins, weights = torch.zeros(len(roles)), torch.full((len(roles),), 0.2)
-    for first, end, role in sheet.entities or ():
+    for first, end, role in tile.entities or ():
         roles[first:end], begins[first], weights[first:end] = role, 1, (end - first) ** -0.8
     roles, begins, weights = (each.to(output.scores.device) for each in (roles, begins, weights))
     named = functional.cross_entropy(output.scores[:, columns.roles], roles, reduction="none", label_smoothing=0.05)
@@ -79,12 +81,12 @@ def _role_loss(columns: Columns, sheet: Sheet, output: Output) -> Tensor:
     return ((named * weights).sum() + 0.3 * (parted * (roles > 0)).sum()) / 10
 
 
-def _link_loss(network: Network, sheet: Sheet, output: Output) -> Tensor:
-    entities = sheet.entities or []
+def _link_loss(network: Network, tile: WindowedTile, output: Output) -> Tensor:
+    entities = tile.entities or []
     if len(entities) < 2:
         return output.scores.new_zeros(())
-    pairs, geometry = neighbours(entity_boxes(sheet.cover, entities))
-    linked, device = set(sheet.links), output.scores.device
+    pairs, geometry = neighbours(entity_boxes(tile.cover, entities))
+    linked, device = set(tile.links), output.scores.device
     truth = output.scores.new_tensor([(first, second) in linked for first, second in pairs.tolist()])
     vectors = torch.stack([output.link_features[first:end].mean(dim=0) for first, end, _ in entities])
     with torch.autocast(device.type, enabled=False):

@@ -8,13 +8,13 @@ from safetensors.torch import load, save
 from torch import Tensor, nn
 from torch.nn import functional
 
+from pipeline.models.common.layers import take
 from pipeline.models.manifest import Manifest
 from pipeline.models.structext.linking import GEOMETRY, LINK_DEPTH
 from pipeline.models.structext.scores import Columns
 from pipeline.models.structext.transformer import Transformer
 from pipeline.models.structext.vision import Vision
 from pipeline.models.structext.windows import VISUAL
-from pipeline.models.tcpn.encoder import take
 
 _HIDDEN = 256
 

@@ -21,19 +21,19 @@ def align_pairs(pages: LabelledPages, pairs: Sequence[tuple[str, str]]) -> list[
     boxes = {place: pages.box(place)[1] for found in places.values() for place in found}
 
     def characters(place: Place) -> set[tuple[int, int]]:
-        start, end, _ = pages.lattices[place.sheet].spans[place.span].tolist()
-        return {(place.sheet, position) for position in range(start, end)}
+        start, end, _ = pages.lattices[place.tile].spans[place.span].tolist()
+        return {(place.tile, position) for position in range(start, end)}
 
     def embedded(place: Place) -> bool:
         """Within longer text, as Total is in Sub Total."""
-        lattice, start = pages.lattices[place.sheet], pages.lattices[place.sheet].spans[place.span, 0]
+        lattice, start = pages.lattices[place.tile], pages.lattices[place.tile].spans[place.span, 0]
         return bool(start and lattice.segments[start - 1] == lattice.segments[start])
 
     options = sorted(
         (_distance(boxes[key], boxes[value]) + 3 * embedded(key), -len(texts[0]), number, key, value)
         for number, texts in enumerate(pairs)
         for key, value in product(places[texts[0]], places[texts[1]])
-        if key.sheet == value.sheet and not characters(key) & characters(value)
+        if key.tile == value.tile and not characters(key) & characters(value)
     )
     aligned: list[tuple[Place, Place] | None] = [None] * len(pairs)
     keys: set[Place] = set()

@@ -6,9 +6,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from pipeline.models.common.layers import IMPOSSIBLE, take
 from pipeline.models.manifest import Shape
 from pipeline.models.structext.windows import PADDING, POSITIONS, TRAITS, VISUAL
-from pipeline.models.tcpn.encoder import IMPOSSIBLE, take
 
 _OCTAVES = 5
 _RELATIONS = 12

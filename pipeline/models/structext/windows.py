@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pipeline.core.text import Box, DocumentText
+from pipeline.models.backend import Tensors
 from pipeline.models.common.features import FEATURES, token_features
-from pipeline.models.common.inputs import Tensors
 from pipeline.models.common.lattice import Lattice
 from pipeline.models.common.spans import PIECE
 from pipeline.models.structext.tokens import Tokens

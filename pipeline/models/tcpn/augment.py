@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from pipeline.models.common.examples import Example
 from pipeline.models.common.features import CAPITAL
-from pipeline.models.common.inputs import Tile
 from pipeline.models.common.vocabulary import FIRST_DIGIT, FIRST_LETTER, SPACE, UNKNOWN, WORD_BUCKETS
+from pipeline.models.tcpn.inputs import Tile
 
 CHARACTER_NOISE = 0.02
 

@@ -10,9 +10,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from pipeline.models.common.layers import IMPOSSIBLE, take
 from pipeline.models.common.sizes import WINDOW_MARGIN
 from pipeline.models.common.vocabulary import END, PADDING
-from pipeline.models.tcpn.encoder import DEPTH, IMPOSSIBLE, take
+from pipeline.models.tcpn.encoder import DEPTH
 
 STATE = 128
 ATTENTION = 24

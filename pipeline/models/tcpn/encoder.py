@@ -9,12 +9,11 @@ from torch.nn import functional
 
 from pipeline.core.fields import Field
 from pipeline.models.common.features import FEATURES
-from pipeline.models.common.spans import KINDS_OF_TYPE, Kind
+from pipeline.models.common.layers import barred_kinds, span_scores, take
 from pipeline.models.common.vocabulary import PADDING, WORD_BUCKETS
 from pipeline.models.tcpn.unet import STEM_STRIDE, WIDTHS, Residual, UNet
 
 DEPTH = 64
-IMPOSSIBLE = -1e4
 TAG_WEIGHT = 0.1
 """How much of each token's tag odds goes into the score of a span that holds it."""
 ABLATIONS = ("coordinates", "unet", "residual")
@@ -29,13 +28,6 @@ class Encoded(NamedTuple):
     """(B, S, F) log odds of each span against the field being absent. They compare across pages."""
     choices: Tensor
     """(B, C) logits of the values that are predicted for the page as a whole."""
-
-
-def take(table: Tensor, index: Tensor) -> Tensor:
-    """Rows of (B, N, C) at (B, M), as (B, M, C)."""
-    offsets = torch.arange(table.shape[0], device=table.device)[:, None] * table.shape[1]
-    rows = table.flatten(0, 1).index_select(0, (index + offsets).flatten())
-    return rows.reshape(table.shape[0], -1, table.shape[2])
 
 
 class Encoder(nn.Module):
@@ -91,18 +83,3 @@ class Encoder(nn.Module):
         places = cells[..., 0] * seen.shape[2] + torch.div(cells[..., 1], STEM_STRIDE, rounding_mode="trunc")
         read: Tensor = self.read(take(seen.flatten(1, 2), places))
         return read
-
-
-def barred_kinds(fields: Sequence[Field]) -> Tensor:
-    """(kinds, F) what is added to the score of a span of each kind: nothing where the field's type allows it."""
-    barred = [[0 if kind in KINDS_OF_TYPE[field.type] else IMPOSSIBLE for field in fields] for kind in Kind]
-    return torch.tensor(barred, dtype=torch.float32)
-
-
-def span_scores(starts: Tensor, ends: Tensor, tags: Tensor, spans: Tensor, barred: Tensor, tag_weight: float) -> Tensor:
-    """Start, end and the tags between, scored together so that both ends belong to one value."""
-    odds = tag_weight * (tags[..., :-1] - tags[..., -1:])
-    through = odds.cumsum(dim=1)
-    opening = take(starts - through + odds, spans[..., 0])
-    closing = take(ends + through, (spans[..., 1] - 1).clamp(min=0))
-    return opening + closing + functional.embedding(spans[..., 2], barred)

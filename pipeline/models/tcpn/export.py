@@ -1,21 +1,17 @@
 """The network as two ONNX graphs."""
 
-import io
 import warnings
-from collections.abc import Mapping
 
 import torch
 from torch import Tensor, nn
 
+from pipeline.models.common.export import to_onnx
 from pipeline.models.common.features import FEATURES
-from pipeline.models.common.inputs import DECODER_INPUTS, DECODER_OUTPUTS, ENCODER_INPUTS, TAG_OUTPUTS
 from pipeline.models.common.sizes import BUCKETS, WINDOW
 from pipeline.models.tcpn.decoder import STATE
 from pipeline.models.tcpn.graphs import Advance, Begin, DecoderGraph, EncoderGraph
+from pipeline.models.tcpn.inputs import DECODER_INPUTS, DECODER_OUTPUTS, ENCODER_INPUTS, TAG_OUTPUTS
 from pipeline.models.tcpn.network import Network
-
-OPSET = 17
-"""Old enough for the ONNX Runtime and the TensorRT inside Triton's images."""
 
 _VARYING_AXES = {
     "tokens": ("tokens",),
@@ -64,24 +60,3 @@ def _script_decoder(network: Network, features: Tensor, tokens: Tensor, spans: T
     ]
     scripted: nn.Module = torch.jit.script(DecoderGraph(*traced).eval())
     return scripted
-
-
-def to_onnx(
-    module: nn.Module,
-    example: tuple[Tensor, ...],
-    inputs: tuple[str, ...],
-    outputs: tuple[str, ...],
-    axes: Mapping[str, Mapping[int, str]],
-) -> bytes:
-    graph = io.BytesIO()
-    torch.onnx.export(
-        module,
-        example,
-        graph,  # type: ignore[arg-type]
-        input_names=inputs,
-        output_names=outputs,
-        dynamic_axes={name: axes[name] for name in inputs + outputs},
-        opset_version=OPSET,
-        dynamo=False,
-    )
-    return graph.getvalue()

@@ -3,10 +3,11 @@
 import torch
 from torch import Tensor, nn
 
+from pipeline.models.common.layers import take
 from pipeline.models.common.sizes import TOP_SPANS, WINDOW, WINDOW_MARGIN
 from pipeline.models.common.vocabulary import END, PADDING
 from pipeline.models.tcpn.decoder import STATE, Decoder, Window
-from pipeline.models.tcpn.encoder import Encoder, take
+from pipeline.models.tcpn.encoder import Encoder
 
 WORTH_DECODING = -3.0
 """A span that scores below this will not be a result, so the decoder spends no steps on it."""

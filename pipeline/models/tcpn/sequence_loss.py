@@ -1,7 +1,6 @@
 """The decoder's losses."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -9,24 +8,17 @@ from numpy.typing import NDArray
 from rapidfuzz.distance import Levenshtein
 from torch import Tensor
 
+from pipeline.models.common.layers import take
+from pipeline.models.common.losses import Chosen
 from pipeline.models.common.sizes import WINDOW_MARGIN
 from pipeline.models.common.vocabulary import END, PADDING
 from pipeline.models.tcpn.decoder import Decoder
-from pipeline.models.tcpn.encoder import Encoded, take
+from pipeline.models.tcpn.encoder import Encoded
 from pipeline.models.tcpn.graphs import cut_windows
 
 VALUES_PER_BATCH = 10
 """The decoder costs as much as the encoder for a few dozen values, and learns from fewer."""
 WEIGHT = 4.0
-
-
-class Chosen(NamedTuple):
-    """The best-scoring place of each of the batch's T targets."""
-
-    tile: Tensor
-    field: Tensor
-    start: Tensor
-    end: Tensor
 
 
 def sequence_loss(

@@ -6,77 +6,59 @@ from typing import Any
 from google.protobuf import text_format
 from tritonclient.grpc.model_config_pb2 import ModelConfig, ModelInstanceGroup
 
-from pipeline.models.common.inputs import DECODER_INPUTS, DECODER_OUTPUTS, pad
-from pipeline.models.common.sizes import BUCKETS
 from pipeline.models.folder import Model
-from pipeline.models.structext import windows
-from pipeline.models.structext.scores import Columns
+from pipeline.models.predictor import Graph, Shapes
 from pipeline.serving.triton import served_name
-
-Profile = dict[str, tuple[int, ...]]
-"""Each input's shape, without the batch axis."""
 
 TEMPLATES = files("triton_models")
 
 
-def parts(model: Model) -> tuple[str, ...]:
-    return ("encoder", "decoder") if model.manifest.copy_fields else ("encoder",)
-
-
-def part_config(model: Model, part: str, cpu: bool) -> Any:
-    """A StrucTexT is its encoder alone, which bears the name that clients call."""
-    config = _structext(model) if model.manifest.structext else _template(model, part)
-    config.name += "" if model.manifest.structext else f"_{part}"
+def graph_config(model: Model, graph: Graph, cpu: bool) -> Any:
+    """Without an ensemble, the graph itself has the name that clients call."""
+    config = _template(model, graph.template)
+    if model.predictor().ensemble:
+        config.name += f"_{graph.template}"
     if cpu:
         config.backend = "python"
         config.instance_group[0].kind = ModelInstanceGroup.KIND_CPU
     else:  # Triton uses the first profile alone unless told of the others.
-        config.instance_group[0].profile.extend(str(number) for number in range(len(profiles(model, part))))
+        config.instance_group[0].profile.extend(str(number) for number in range(len(graph.buckets)))
         # Each profile gets a context, which by default takes the memory of the largest.
         config.parameters["execution_context_allocation_strategy"].string_value = "ON_PROFILE_CHANGE"
     return config
 
 
 def ensemble_config(model: Model) -> Any:
-    config = _template(model, "ensemble")
-    steps = config.ensemble_scheduling.step
-    if "decoder" not in parts(model):
-        del steps[1], config.output[-len(DECODER_OUTPUTS) :]
-        for name in DECODER_INPUTS:
-            del steps[0].output_map[name]
+    """The ensemble without the steps that this model does not run. None if the architecture has no ensemble."""
+    predictor = model.predictor()
+    if predictor.ensemble is None:
+        return None
+    config = _template(model, predictor.ensemble)
+    steps, used = config.ensemble_scheduling.step, {graph.template for graph in predictor.graphs}
+    for step in [step for step in steps if step.model_name not in used]:
+        steps.remove(step)
+    produced = {name for step in steps for name in step.output_map.values()}
+    for output in [output for output in config.output if output.name not in produced]:
+        config.output.remove(output)
+    needed = {output.name for output in config.output} | {name for step in steps for name in step.input_map.values()}
     for step in steps:
+        for key in [key for key, name in step.output_map.items() if name not in needed]:
+            del step.output_map[key]
         step.model_name = f"{config.name}_{step.model_name}"
     return config
 
 
-def profiles(model: Model, part: str) -> list[Profile]:
-    """Every shape that a request can have: one for each bucket in the encoder, and one in the decoder."""
-    if model.manifest.structext:
-        picture = {"picture": tuple(_structext(model).input[-1].dims)}
-        batches = (windows.pad([], size, size // 2) for size in windows.BUCKETS)
-        return [{name: array.shape[1:] for name, array in batch.items()} | picture for batch in batches]
-    fixed = {tensor.name: tuple(tensor.dims) for tensor in _template(model, part).input}
-    if part == "decoder":
-        return [fixed]
-    return [fixed | {name: batch.shape[1:] for name, batch in pad([], bucket).items()} for bucket in BUCKETS]
-
-
-def _structext(model: Model) -> Any:
-    config = _template(model, "structext")
-    config.input[-1].dims[:] = [max(model.manifest.shape.picture, 1)] * 2
-    config.output[0].dims[1] = Columns.of(model.manifest).width
-    return config
+def profiles(model: Model, graph: Graph) -> list[Shapes]:
+    """The shapes of all of the graph's inputs, for each size that a request can have."""
+    fixed = {tensor.name: tuple(tensor.dims) for tensor in _template(model, graph.template).input}
+    return [fixed | bucket for bucket in graph.buckets]
 
 
 def _template(model: Model, folder: str) -> Any:
     config = text_format.Parse((TEMPLATES / folder / "config.pbtxt").read_text(), ModelConfig())
     config.name = served_name(model)
-    manifest = model.manifest
-    counts = {
-        **dict.fromkeys(("span_scores", "span_indices"), len(manifest.fields)),
-        "choice_scores": max(len(manifest.choices), 1),
-        **dict.fromkeys(("copy_fields", *DECODER_INPUTS, *DECODER_OUTPUTS), max(len(manifest.copy_fields), 1)),
-    }
+    dimensions = model.predictor().dimensions
     for tensor in (*config.input, *config.output):
-        tensor.dims[0] = counts.get(tensor.name, tensor.dims[0])
+        for axis, size in enumerate(dimensions.get(tensor.name, ())):
+            tensor.dims[axis] = size
     return config

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from pipeline.core.errors import TcpnError
-from pipeline.serving.triton.configs import Profile
+from pipeline.models.predictor import Shapes
 
 _USUAL_BATCH = 4
 """The batch that kernels are tuned for. Requests come at the pace of OCR, so full batches are rare."""
 
 
-def build_plan(graph: bytes, profiles: Sequence[Profile], largest_batch: int) -> bytes:
+def build_plan(graph: bytes, profiles: Sequence[Shapes], largest_batch: int) -> bytes:
     trt = _tensorrt()
     logger = trt.Logger(trt.Logger.WARNING)
     try:

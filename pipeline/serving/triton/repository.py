@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pipeline.core.errors import TcpnError
 from pipeline.models.folder import Model, require_trained
-from pipeline.serving.triton.configs import TEMPLATES, ensemble_config, part_config, parts, profiles
+from pipeline.serving.triton.configs import TEMPLATES, ensemble_config, graph_config, profiles
 from pipeline.serving.triton.half import to_half
 from pipeline.serving.triton.plans import build_plan
 
@@ -22,20 +22,18 @@ def build_repository(model: Model, repository: str | os.PathLike[str], cpu: bool
     if "://" in os.fspath(repository):
         raise TcpnError(f"A Triton repository is a folder on the serving machine, not {repository}.")
     require_trained(model)
-    if model.manifest.structext and model.manifest.shape.int8:
-        raise TcpnError("An INT8 model's scores would depend on what shares its batch: serve one made without --int8.")
+    predictor = model.predictor()
+    predictor.require_batchable()
     folders = {}
-    for part in parts(model):
-        config, graph = part_config(model, part, cpu), model.files[f"{part}.onnx"]
+    for graph in predictor.graphs:
+        config, onnx = graph_config(model, graph, cpu), model.files[graph.file]
         if cpu:
-            files = {"1/model.onnx": graph, "1/model.py": (TEMPLATES / "cpu" / "model.py").read_bytes()}
+            files = {"1/model.onnx": onnx, "1/model.py": (TEMPLATES / "cpu" / "model.py").read_bytes()}
         else:
-            # The decoder stays in float32: its steps are too small to gain, and each feeds on the last one's choice.
-            graph = to_half(graph) if part == "encoder" else graph
-            files = {"1/model.plan": build_plan(graph, profiles(model, part), config.max_batch_size)}
+            onnx = to_half(onnx) if graph.half_precision else onnx
+            files = {"1/model.plan": build_plan(onnx, profiles(model, graph), config.max_batch_size)}
         folders[config.name] = files | {CONFIG: str(config).encode()}
-    if not model.manifest.structext:
-        ensemble = ensemble_config(model)  # Last, since it names the others.
+    if ensemble := ensemble_config(model):  # It is written last, since it names the others.
         # Triton wants a version folder, and some ways to copy a repository drop an empty one.
         folders[ensemble.name] = {"1/.keep": b"", CONFIG: str(ensemble).encode()}
     try:

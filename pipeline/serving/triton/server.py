@@ -7,7 +7,7 @@ from concurrent.futures import Future
 from typing import Any, TypeVar
 
 from pipeline.core.errors import TcpnError
-from pipeline.models.common.inputs import Tensors
+from pipeline.models.backend import Tensors
 from pipeline.models.folder import Model
 from pipeline.serving.triton import access, served_name
 

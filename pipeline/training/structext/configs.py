@@ -9,10 +9,10 @@ import torch
 from torch import Tensor, nn
 
 from pipeline.models.common.examples import Example
-from pipeline.models.folder import ENCODER, LINKER, TOKENIZER, WEIGHTS
+from pipeline.models.file_names import ENCODER, LINKER, TOKENIZER, WEIGHTS
 from pipeline.models.manifest import Manifest
 from pipeline.models.structext.batching import inputs_of, run
-from pipeline.models.structext.examples import Sheet
+from pipeline.models.structext.examples import WindowedTile
 from pipeline.models.structext.export import export
 from pipeline.models.structext.losses import label_loss, teacher_losses
 from pipeline.models.structext.network import Network
@@ -21,7 +21,7 @@ from pipeline.training.optimiser import adamw
 
 BATCH_DOCUMENTS = 2
 RATE = 2e-4
-_HASTE = {"transformer.relate": 15, ".bias.weight": 40, "linker": 15, "transformer.": 1}
+_LR_MULTIPLIERS = {"transformer.relate": 15, ".bias.weight": 40, "linker": 15, "transformer.": 1}
 """Multiples of the rate, by a part of the name. What no public encoder gave has further to go; the heads take 5."""
 _FIRST_LAMBDA, _LAST_LAMBDA = 0.9, 0.3
 
@@ -31,7 +31,7 @@ class Adam:
         groups: list[dict[str, Any]] = [
             {
                 "params": [parameter],
-                "haste": next((haste for part, haste in _HASTE.items() if part in name), 5),
+                "lr_multiplier": next((factor for part, factor in _LR_MULTIPLIERS.items() if part in name), 5),
                 "weight_decay": 0.05 * (parameter.ndim > 1),
             }
             for name, parameter in network.named_parameters()
@@ -41,7 +41,7 @@ class Adam:
 
     def step(self, rate: float) -> None:
         for group in self._adam.param_groups:
-            group["lr"] = rate * group["haste"]
+            group["lr"] = rate * group["lr_multiplier"]
         self._adam.step()
 
     def tensors(self) -> Iterator[Tensor]:
@@ -49,7 +49,7 @@ class Adam:
 
 
 @dataclass(frozen=True)
-class _Plan:
+class _Config:
     manifest: Manifest
     weights: bytes
     """To start from."""
@@ -76,29 +76,29 @@ class _Plan:
 
 
 @dataclass(frozen=True)
-class LabelPlan(_Plan):
+class LabelConfig(_Config):
     def network(self) -> Network:
         return Network.restore(self.manifest, self.weights)
 
     def loss(
-        self, network: Network, share: Sequence[Example[Sheet]], random: np.random.Generator, done: float
+        self, network: Network, share: Sequence[Example[WindowedTile]], random: np.random.Generator, done: float
     ) -> Tensor:
         """With a teacher: λ soft + (1 - λ) hard + mutual + features, and λ falls as training goes on."""
         total = network.scores.weight.new_zeros(())
         softness = _FIRST_LAMBDA + (_LAST_LAMBDA - _FIRST_LAMBDA) * done
         for example in share:
-            outputs = [run(network, sheet, (self.mask_token, random)) for sheet in example.tiles]
+            outputs = [run(network, tile, (self.mask_token, random)) for tile in example.tiles]
             hard = label_loss(network, self.manifest, example, outputs)
-            for sheet, output in zip(example.tiles, outputs, strict=True):
-                if sheet.teacher is not None:
-                    soft, terms = teacher_losses(self.manifest, sheet, output)
+            for tile, output in zip(example.tiles, outputs, strict=True):
+                if tile.teacher is not None:
+                    soft, terms = teacher_losses(self.manifest, tile, output)
                     total = total + softness * soft + terms
             total = total + hard * (1 if example.tiles[0].teacher is None else 1 - softness)
         return total / len(share)
 
 
 @dataclass(frozen=True)
-class PretrainingPlan(_Plan):
+class PretrainingConfig(_Config):
     vocabulary: tuple[int, ...] = ()
     masked_segments: float = CHOSEN_SEGMENTS
 
@@ -108,10 +108,12 @@ class PretrainingPlan(_Plan):
             network = Network.restore(self.manifest, self.weights)
             return Pretraining(network, list(self.vocabulary), self.mask_token, self.masked_segments)
 
-    def loss(self, network: Pretraining, share: Sequence[Sheet], random: np.random.Generator, done: float) -> Tensor:
+    def loss(
+        self, network: Pretraining, share: Sequence[WindowedTile], random: np.random.Generator, done: float
+    ) -> Tensor:
         losses = []
-        for sheet in share:
-            chosen = random.integers(len(sheet.pooled))
-            inputs = inputs_of(sheet.cover.windows[chosen], sheet.pooled[chosen], network.word_bias.device)
+        for tile in share:
+            chosen = random.integers(len(tile.pooled))
+            inputs = inputs_of(tile.cover.windows[chosen], tile.pooled[chosen], network.word_bias.device)
             losses += network(inputs, random).values()
         return torch.stack(losses).sum() / len(share)

@@ -1,17 +1,16 @@
 """Lattices as the tensors that the encoder takes."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from pipeline.models.backend import Tensors
 from pipeline.models.common.features import FEATURES, token_features
 from pipeline.models.common.lattice import Lattice
 from pipeline.models.common.sizes import Size
 from pipeline.models.common.vocabulary import Vocabulary, word_ids
-
-Tensors = dict[str, NDArray[Any]]
 
 ENCODER_INPUTS = ("tokens", "features", "cells", "grid", "spans", "copy_fields")
 TAG_OUTPUTS = ("span_scores", "span_indices", "choice_scores")

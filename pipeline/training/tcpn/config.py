@@ -6,18 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 from torch import Tensor
 
-from pipeline.models.common.examples import Example, LabelledPages
-from pipeline.models.common.inputs import Tile
+from pipeline.models.common.examples import Example
 from pipeline.models.common.vocabulary import Vocabulary
-from pipeline.models.folder import DECODER, ENCODER, WEIGHTS, Model
+from pipeline.models.file_names import DECODER, ENCODER, WEIGHTS
 from pipeline.models.manifest import Manifest
 from pipeline.models.tcpn.augment import augment
 from pipeline.models.tcpn.export import export
+from pipeline.models.tcpn.inputs import Tile
 from pipeline.models.tcpn.losses import batch_loss
 from pipeline.models.tcpn.network import Network
 from pipeline.training.loop import Stepper
 from pipeline.training.optimiser import Optimiser
-from pipeline.training.start import initial_weights
 
 BATCH_TILES = 8
 RATE, FURTHER_RATE = 3e-3, 1.5e-3
@@ -25,7 +24,7 @@ RATE, FURTHER_RATE = 3e-3, 1.5e-3
 
 
 @dataclass(frozen=True)
-class Plan:
+class TcpnConfig:
     manifest: Manifest
     weights: bytes
     """To start from."""
@@ -63,28 +62,3 @@ class Plan:
     def files(self, weights: bytes) -> dict[str, bytes]:
         encoder, decoder = export(Network(self.manifest, self.without).restore(weights))
         return {ENCODER: encoder, DECODER: decoder, WEIGHTS: weights}
-
-
-def default_steps(tiles: int, has_base: bool) -> int:
-    """Some passes over the data, within bounds that serve ten documents and a hundred thousand."""
-    passes, fewest = (12, 150) if has_base else (35, 600)
-    one_pass = tiles / BATCH_TILES
-    return round(max(fewest, min(passes * one_pass, 4000), 3 * one_pass))
-
-
-@dataclass(frozen=True)
-class TcpnMaker:
-    base: Model | None
-    needs_images: bool = False
-
-    def complete(self, manifest: Manifest, links: bool) -> None:
-        """A draft is a TCPN's already, and a TCPN does not link."""
-
-    def example(self, pages: LabelledPages) -> Example[Tile]:
-        return pages.example()
-
-    def plan(self, manifest: Manifest, examples: Sequence[Example[Tile]], steps: int | None) -> Plan:
-        steps = steps or default_steps(sum(len(each.tiles) for each in examples), self.base is not None)
-        return Plan(
-            manifest, initial_weights(manifest, self.base, examples), steps, FURTHER_RATE if self.base else RATE
-        )

@@ -12,9 +12,10 @@ from pipeline.core.text import DocumentText
 from pipeline.labels.alignment import Place
 from pipeline.models.common.examples import Example, LabelledPages
 from pipeline.models.common.lattice import Lattice
-from pipeline.models.folder import TOKENIZER, WEIGHTS, Model
-from pipeline.models.manifest import Architecture, Manifest
-from pipeline.models.structext.examples import Sheet, look_at
+from pipeline.models.file_names import TOKENIZER, WEIGHTS
+from pipeline.models.folder import Model
+from pipeline.models.manifest import ArchitectureName, Manifest
+from pipeline.models.structext.examples import WindowedTile, windowed_tiles
 from pipeline.models.structext.linking import KEY, ROLES, VALUE, Entity
 from pipeline.models.structext.network import Network
 from pipeline.models.structext.pair_alignment import align_pairs
@@ -24,16 +25,19 @@ from pipeline.models.structext.scores import Columns
 from pipeline.models.structext.tokens import Tokens
 from pipeline.models.structext.vision import Vision
 from pipeline.models.structext.windows import cover
+from pipeline.training.architecture import Architecture
 from pipeline.training.loop import half_precision
-from pipeline.training.structext.plans import BATCH_DOCUMENTS, LabelPlan
+from pipeline.training.structext.configs import BATCH_DOCUMENTS, LabelConfig
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 """Where the frozen networks run, once for each page."""
 
 
-class StructextMaker:
+class StructextArchitecture(Architecture):
+    learns_pairs, replays_generated = True, False
+
     def __init__(self, origin: Model | Encoders) -> None:
-        self._base = origin.manifest if isinstance(origin, Model) else None
+        self.base = origin if isinstance(origin, Model) else None
         if isinstance(origin, Model):
             self.start = Start(origin.manifest.shape, origin.files[TOKENIZER], load(origin.files[WEIGHTS]))
         else:
@@ -42,42 +46,45 @@ class StructextMaker:
         self.needs_images = self.start.shape.picture > 0
 
     def complete(self, manifest: Manifest, links: bool) -> None:
-        manifest.architecture, manifest.vocabulary = Architecture.STRUCTEXT, ""
+        manifest.architecture, manifest.vocabulary = ArchitectureName.STRUCTEXT, ""
         manifest.structext = self.start.shape.model_copy(update={"roles": list(ROLES) * links})
         for entry in manifest.fields:
             entry.mode = Mode.TAG
 
-    def sheets(self, lattices: Sequence[Lattice], text: DocumentText, kept: Sequence[int]) -> list[Sheet]:
+    def tiles(self, lattices: Sequence[Lattice], text: DocumentText, chosen: Sequence[int]) -> list[WindowedTile]:
         covers = cover(lattices, text, self.tokens)
         with half_precision(DEVICE):
-            return look_at([covers[i] for i in kept], text, self._vision, self.start.shape.picture)
+            return windowed_tiles([covers[i] for i in chosen], text, self._vision, self.start.shape.picture)
 
-    def example(self, pages: LabelledPages) -> Example[Sheet]:
+    def example(self, pages: LabelledPages, manifest: Manifest) -> Example[WindowedTile]:
         aligned = align_pairs(pages, pages.label.pairs or ())
         if pages.label.pairs is not None:
             pairs = zip(pages.label.pairs, aligned, strict=True)
             pages.alignment.not_found += [("pairs", ": ".join(texts)) for texts, found in pairs if found is None]
-        kept = pages.kept_sheets([key for key, _ in filter(None, aligned)])
-        sheets = self.sheets(pages.lattices, pages.text, kept)
+        chosen = pages.training_tiles([key for key, _ in filter(None, aligned)])
+        tiles = self.tiles(pages.lattices, pages.text, chosen)
         if pages.label.pairs is not None:
-            for number, sheet in zip(kept, sheets, strict=True):
-                _teach_pairs(sheet, [pair for pair in aligned if pair and pair[0].sheet == number])
-        return pages.example_of(kept, sheets)
+            for number, tile in zip(chosen, tiles, strict=True):
+                _set_pairs(tile, [pair for pair in aligned if pair and pair[0].tile == number])
+        return pages.example_of(chosen, tiles)
 
-    def plan(self, manifest: Manifest, examples: Sequence[Example[Sheet]], steps: int | None) -> LabelPlan:
-        steps = steps or default_steps(len(examples), passes=12)
-        return LabelPlan(manifest, self.first_weights(manifest), self.start.tokenizer, self.tokens.mask, steps)
+    def default_steps(self, examples: Sequence[Example[WindowedTile]]) -> int:
+        return steps_for(len(examples), passes=12)
+
+    def config(self, manifest: Manifest, examples: Sequence[Example[WindowedTile]], steps: int | None) -> LabelConfig:
+        steps = steps or self.default_steps(examples)
+        return LabelConfig(manifest, self.first_weights(manifest), self.start.tokenizer, self.tokens.mask, steps)
 
     @torch.no_grad()
     def first_weights(self, manifest: Manifest) -> bytes:
-        """Of the heads, a field keeps the rows that it had in the model to start from."""
+        """Each field keeps the rows of the heads that it had in the base."""
         weights = self.start.weights
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(0)
             network = Network(manifest, {k: v for k, v in weights.items() if not k.startswith(("scores.", "choices."))})
-        if self._base and (self._base.fields or self._base.links):  # Pre-training leaves the heads untrained.
+        if self.base and (self.base.fields or self.base.manifest.links):  # Pre-training leaves the heads untrained.
             for layer, names in (("scores", _score_names), ("choices", _choice_names)):
-                old = {name: row for row, name in enumerate(names(self._base))}
+                old = {name: row for row, name in enumerate(names(self.base.manifest))}
                 for row, name in enumerate(names(manifest)):
                     for kind in ("weight", "bias") if name in old else ():
                         network.get_parameter(f"{layer}.{kind}")[row] = weights[f"{layer}.{kind}"][old[name]]
@@ -88,21 +95,21 @@ class StructextMaker:
         return Vision.of(self.start.weights).to(DEVICE) if self.start.shape.picture else None
 
 
-def default_steps(documents: int, passes: int) -> int:
+def steps_for(documents: int, passes: int) -> int:
     """A number of passes over the data, within bounds that serve ten documents and a hundred thousand."""
     one_pass = documents / BATCH_DOCUMENTS
     return round(max(400, min(passes * one_pass, 1800), 2 * one_pass))
 
 
-def _teach_pairs(sheet: Sheet, pairs: Sequence[tuple[Place, Place]]) -> None:
+def _set_pairs(tile: WindowedTile, pairs: Sequence[tuple[Place, Place]]) -> None:
     numbers: dict[Entity, int] = {}
 
     def number(place: Place, role: int) -> int:
-        first, end, _ = sheet.cover.spans[place.span].tolist()
+        first, end, _ = tile.cover.spans[place.span].tolist()
         return numbers.setdefault(Entity(first, end, role), len(numbers))
 
-    sheet.links = [(number(key, KEY), number(value, VALUE)) for key, value in pairs]
-    sheet.entities = list(numbers)
+    tile.links = [(number(key, KEY), number(value, VALUE)) for key, value in pairs]
+    tile.entities = list(numbers)
 
 
 def _score_names(manifest: Manifest) -> list[str]:

@@ -6,9 +6,10 @@ import numpy as np
 import torch
 
 from pipeline.models.common.examples import Example
-from pipeline.models.common.inputs import Tile
-from pipeline.models.folder import WEIGHTS, Model
+from pipeline.models.file_names import WEIGHTS
+from pipeline.models.folder import Model
 from pipeline.models.manifest import Manifest
+from pipeline.models.tcpn.inputs import Tile
 from pipeline.models.tcpn.losses import as_tensors
 from pipeline.models.tcpn.network import Network
 
@@ -64,7 +65,7 @@ def _donors(manifest: Manifest, base: Manifest, old: Network, examples: Sequence
             inputs["tokens"][..., 0].clamp_(max=old.encoder.characters.num_embeddings - 1)
             chances.append(old.encoder(**inputs).spans[0].sigmoid().numpy())
         for target in example.targets:
-            found[target.field] += np.max([chances[sheet][span] for sheet, span in target.places], axis=0)
+            found[target.field] += np.max([chances[tile][span] for tile, span in target.places], axis=0)
             asked[target.field] += 1
     paths = [(field.path, field.type) for field in base.schema_fields]
     donors = {}

@@ -1,0 +1,52 @@
+"""A TCPN as extraction and serving use it."""
+
+from collections.abc import Iterator
+
+from pipeline.core.text import DocumentText
+from pipeline.models.backend import Backend
+from pipeline.models.common.candidates import Proposals
+from pipeline.models.common.decoding import propose
+from pipeline.models.common.lattice import build_lattices
+from pipeline.models.common.sizes import BUCKETS
+from pipeline.models.common.vocabulary import Vocabulary
+from pipeline.models.file_names import DECODER, ENCODER
+from pipeline.models.manifest import Manifest
+from pipeline.models.predictor import Agreement, Graph, Shapes
+from pipeline.models.tcpn.comparison import compare_tiles
+from pipeline.models.tcpn.inputs import DECODER_INPUTS, DECODER_OUTPUTS, encode, pad
+from pipeline.models.tcpn.requests import run_tiles
+
+
+class TcpnPredictor:
+    ensemble = "ensemble"
+
+    def __init__(self, manifest: Manifest) -> None:
+        self._manifest, self._vocabulary = manifest, Vocabulary(manifest.vocabulary)
+
+    @property
+    def graphs(self) -> list[Graph]:
+        buckets = [{name: batch.shape[1:] for name, batch in pad([], bucket).items()} for bucket in BUCKETS]
+        encoder = Graph(ENCODER, "encoder", buckets, half_precision=True)
+        # The decoder stays in float32: its steps are too small to gain, and each feeds on the last one's choice.
+        decoder = Graph(DECODER, "decoder", [{}], half_precision=False)
+        return [encoder, decoder] if self._manifest.copy_fields else [encoder]
+
+    @property
+    def dimensions(self) -> Shapes:
+        manifest = self._manifest
+        return {
+            **dict.fromkeys(("span_scores", "span_indices"), (len(manifest.fields),)),
+            "choice_scores": (max(len(manifest.choices), 1),),
+            **dict.fromkeys(("copy_fields", *DECODER_INPUTS, *DECODER_OUTPUTS), (max(len(manifest.copy_fields), 1),)),
+        }
+
+    def propose(self, text: DocumentText, backend: Backend) -> Proposals:
+        lattices = build_lattices(text)
+        outputs = run_tiles(backend, encode(lattices, self._vocabulary), self._manifest.copy_fields)
+        return propose(self._manifest, lattices, outputs)
+
+    def require_batchable(self) -> None:
+        """A TCPN's scores never depend on what shares its batch."""
+
+    def compare(self, reference: Backend, backend: Backend) -> Iterator[Agreement]:
+        return compare_tiles(self._manifest, reference, backend)
