@@ -1,1 +1,1 @@
-"""The models, one folder each, and the manifest they share."""
+"""A folder for each architecture, what they share, and the interface through which the rest uses them."""

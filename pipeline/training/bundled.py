@@ -124,10 +124,8 @@ def _examples(
         progress("Generating", done, generated)
     examples = builder.examples
     for real_set, documents in zip(REAL_SETS, real, strict=True):
-        builder, reader = (
-            ExampleBuilder(manifest, TcpnArchitecture()),
-            LabelReader([document.label for document in documents], FIELDS),
-        )
+        builder = ExampleBuilder(manifest, TcpnArchitecture())
+        reader = LabelReader([document.label for document in documents], FIELDS)
         for document in documents:
             builder.add(document, reader)
         examples += builder.examples * max(round(generated / real_set.one_in / len(builder.examples)), 1)

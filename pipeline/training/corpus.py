@@ -17,7 +17,7 @@ class Labelled:
     """Of the pages that the label covers."""
     label: Label
     guessed: bool = False
-    """The label is a model's. It teaches, but is no known value and judges nothing."""
+    """The label is a model's answer. It is trained on, but gives no known values and is never scored."""
     reviewed: frozenset[str] = frozenset()
     """The fields whose labels a reviewer gave."""
 

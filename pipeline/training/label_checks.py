@@ -1,4 +1,4 @@
-"""Keeps what a ledger holds for its own purposes, such as short names and posting dates, from teaching wrong spans."""
+"""Keeps what a ledger holds for its own purposes, such as short names and posting dates, from marking wrong spans."""
 
 import re
 from collections import Counter
@@ -42,7 +42,7 @@ class CheckedLabels:
     answers: list[Extraction]
     """What the base reads in each document. Empty without a base."""
     twins: dict[str, str | None]
-    """For each column that teaches something, the base's field of another name that it repeats, if any."""
+    """For each column that is trained on, the base's field of another name that it repeats, if any."""
     notes: list[str]
     """A sentence for each column that was not taken as it stands."""
 

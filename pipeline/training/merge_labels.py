@@ -29,6 +29,8 @@ class LabelMerger:
         self._records = {record.key: record.model_copy(deep=True) for record in old}
         self._contents: dict[str, set[str]] = defaultdict(set)
         self._by_source: dict[str, set[str]] = defaultdict(set)
+        self.sources: dict[str, list[str]] = defaultdict(list)
+        """By sha256, the files that had this content when they were extracted."""
         self._whole: dict[str, Pages] = {}
         self._dest_fields: dict[str, Field] = {}
         self.fields = {field.path: field for field in fields}
@@ -92,6 +94,7 @@ class LabelMerger:
             if not is_replaced:
                 self._contents[document_name(document)].add(sha256)
                 self._by_source[document_name(source)].add(sha256)
+            self.sources[sha256].append(source)
             self._whole[sha256] = first, last
 
     def _match(

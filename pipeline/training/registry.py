@@ -22,7 +22,7 @@ ENTRY, LABELS = "entry.json", "labels.jsonl"
 
 
 class Entry(BaseModel):
-    """Written after a version's other files, so only a whole version has one."""
+    """A version's entry.json. It is written after the version's other files, so only a whole version has one."""
 
     format_version: int = FORMAT_VERSION
     version: str

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 from typing import Literal
 
 from pydantic import BaseModel
@@ -24,6 +25,7 @@ from pipeline.training.gate import FEWEST_DOCUMENTS, Verdict, unseen
 from pipeline.training.initial_manifest import initial_manifest
 from pipeline.training.label_checks import check_labels
 from pipeline.training.merge_labels import LabelMerger
+from pipeline.training.outdated_text import update_texts
 from pipeline.training.records import LabelRecord
 from pipeline.training.registry import Registry
 from pipeline.training.trainer import Settings, train_model
@@ -31,6 +33,7 @@ from pipeline.training.trainer import Settings, train_model
 MIN_NEW = 10
 FOUND_AT_LEAST = 0.6
 """Of the new labels' values. With fewer on their pages, the rows are probably joined to the wrong files."""
+OUTDATED = "Documents whose files cannot be read again, so that their text from an older reader was used: {:,}."
 
 
 class Retraining(BaseModel):
@@ -75,6 +78,8 @@ def retrain(
     new = _new(records, [*old, *models.records(models.entries()[-1].version)])
     schema = [replace(field, mode=merged.modes.get(path, Mode.TAG)) for path, field in merged.fields.items()]
 
+    notes: list[str] = []
+
     def result(outcome: Literal["promoted", "refused", "skipped"], message: str) -> Retraining:
         return Retraining(
             outcome=outcome,
@@ -83,11 +88,15 @@ def retrain(
             labels=len(records),
             new_labels=len(new),
             unused=merged.unused,
+            notes=notes,
         )
 
     if len(new) < min_new:
         return result("skipped", f"Nothing to do: {len(new)} documents have new labels, and it takes {min_new}.")
-    _keep_texts(records, merged.texts, models)
+    _copy_texts(records, merged.texts, models)
+    sources = {record.sha256: merged.sources[record.sha256] for record in records}
+    if outdated := update_texts(sources, models.texts, merged.texts, base, partial(progress, "Updating text")):
+        notes.append(OUTDATED.format(outdated))
     found = _share_found(models.documents(new), schema, base, date_order)
     if found < FOUND_AT_LEAST:
         return result("refused", f"Refused: only {found:.0%} of the new labels' values are on their documents.")
@@ -112,7 +121,8 @@ def retrain(
     candidate = trained.model
     verdict = compare(base, candidate, trained.documents, date_order, progress)
     models.add(candidate, records, verdict)
-    judged = {"verdict": verdict, "notes": trained.notes}
+    notes += trained.notes
+    judged = {"verdict": verdict}
     if not verdict.passed:
         return result("refused", f"Refused {candidate.version}. {verdict.summary}").model_copy(update=judged)
     models.promote(candidate.version, instead_of=base.version)
@@ -138,7 +148,7 @@ def _new(records: Sequence[LabelRecord], tried: Sequence[LabelRecord]) -> list[L
     return [record for record in records if record.imported | record.reviewed not in seen.get(record.key, ())]
 
 
-def _keep_texts(records: Sequence[LabelRecord], texts: Texts, models: Registry) -> None:
+def _copy_texts(records: Sequence[LabelRecord], texts: Texts, models: Registry) -> None:
     for record in records:
         stored = texts.find(record.document, record.sha256)
         if stored and not models.texts.get(record.sha256, stored.reader):

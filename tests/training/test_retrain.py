@@ -3,21 +3,26 @@
 import hashlib
 import json
 import random
+import shutil
 from decimal import Decimal
 
 import pytest
 
 import pipeline
 from pipeline.labels.field_settings import NO_SETTINGS
+from pipeline.ocr.stored import StoredText
 from pipeline.storage.label_files import read_labels
 from pipeline.storage.models import load_model
 from pipeline.storage.reviewing import Reviewer, Subject
 from pipeline.storage.store import open_store
+from pipeline.storage.texts import TextStore
 from pipeline.training.merge_labels import LabelMerger
 from pipeline.training.registry import Registry
-from pipeline.training.retraining import retrain
+from pipeline.training.retraining import OUTDATED, retrain
 from tests.support.documents import receipt_pdf
 from tests.support.shop import slip
+from tests.support.slips import add_slip
+from tests.support.texts import document
 
 SLIPS = 90
 
@@ -98,6 +103,26 @@ def test_too_few_labels_train_nothing(dest, ledger, tmp_path, labels, message):
 
     assert (result.outcome, len(Registry(str(tmp_path / "models")).entries())) == ("skipped", 1)
     assert message in result.message
+
+
+def test_outdated_text_is_read_again_where_the_file_can_be_had(tmp_path, ledger):
+    folder, dest, registry = tmp_path / "slips", str(tmp_path / "results"), str(tmp_path / "models")
+    for seed in range(3):
+        add_slip(folder, seed)
+    pipeline.extract(folder, dest)
+    hashes, texts = [subject(tmp_path, seed).sha256 for seed in range(3)], TextStore(open_store(dest))
+    right, wrong = texts.find("", hashes[0]), StoredText.encode(document("Total 999.00"), "ppocrv6-small-slim-1")
+    shutil.rmtree(tmp_path / "results/text")
+    for sha256 in hashes:
+        texts.put(sha256, wrong)
+    (folder / "1.pdf").unlink()
+    (folder / "2.pdf").write_bytes(receipt_pdf())
+
+    result = retrain(dest, registry, labels=ledger(range(3)), min_new=1)
+
+    for store in (texts, Registry(registry).texts):
+        assert [store.find("", sha256) for sha256 in hashes] == [right, wrong, wrong]
+    assert result.notes == [OUTDATED.format(2)]
 
 
 def test_review_beats_the_ledger_until_it_is_undone(dest, ledger, extracted):

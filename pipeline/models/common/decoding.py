@@ -76,12 +76,12 @@ def _respell(lattice: Lattice, start: int, output: Tensors, slot: int, vocabular
         return None
     written = []
     for token, position in zip(tokens[: tokens.index(END)], positions, strict=False):
-        seen = lattice.text[min(max(start - WINDOW_MARGIN + position, 0), len(lattice.text) - 1)]
+        printed = lattice.text[min(max(start - WINDOW_MARGIN + position, 0), len(lattice.text) - 1)]
         character = vocabulary.character(token)
-        if character in ("", fold(seen)):
-            written.append(seen)
+        if character in ("", fold(printed)):
+            written.append(printed)
         else:
-            written.append(character if seen.islower() else character.upper())
+            written.append(character if printed.islower() else character.upper())
     return " ".join("".join(written).split()) or None
 
 

@@ -12,7 +12,7 @@ from pipeline.models.common.sizes import LARGEST
 from pipeline.models.common.spans import MAX_SPAN_LINES, candidate_spans
 
 CONTEXT_ROWS = 4
-"""A tile repeats this many rows of the one before, and sees `MAX_SPAN_LINES` rows of the next."""
+"""A tile repeats this many rows of the one before, and `MAX_SPAN_LINES` rows of the next."""
 
 
 @dataclass(frozen=True, slots=True)

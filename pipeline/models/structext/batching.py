@@ -12,7 +12,7 @@ from pipeline.models.structext.examples import WindowedTile
 from pipeline.models.structext.network import Network, Output
 from pipeline.models.structext.windows import TEXT, Window, pad
 
-_BLIND, _MASKED = 0.15, 0.1
+_WITHOUT_PICTURE, _MASKED = 0.15, 0.1
 """The share of windows whose picture is withheld, and of tokens that are."""
 
 
@@ -27,8 +27,8 @@ def inputs_of(window: Window, pooled: NDArray[np.float16], device: torch.device)
     """Padded to one of a few sizes, since a processor compiles kernels for each that it meets."""
     positions, segments = len(window.sequence), len(window.segments)
     arrays = pad([window], positions + -positions % 32, segments + -segments % 16)
-    seen = np.pad(pooled, [(0, -segments % 16), (0, 0)]).astype(np.float32)[None]
-    sequence, *rest = (torch.from_numpy(array).to(device) for array in (*arrays.values(), seen))
+    visual = np.pad(pooled, [(0, -segments % 16), (0, 0)]).astype(np.float32)[None]
+    sequence, *rest = (torch.from_numpy(array).to(device) for array in (*arrays.values(), visual))
     return Inputs(sequence.long(), *rest)
 
 
@@ -44,7 +44,7 @@ def varied(inputs: Inputs, mask_token: int, random: np.random.Generator) -> Inpu
     segments[..., 4:] *= drawn(*random.uniform(0.8, 1.25, 2))
     hidden = torch.from_numpy(random.random(sequence.shape[:2]) < _MASKED).to(sequence.device)
     sequence[..., 0][hidden & (sequence[..., 3] == TEXT) & (sequence[..., 2] > 0)] = mask_token
-    return Inputs(sequence, traits, segments, pooled * (random.random() > _BLIND))
+    return Inputs(sequence, traits, segments, pooled * (random.random() > _WITHOUT_PICTURE))
 
 
 def by_token(outputs: Sequence[Output], tile: WindowedTile) -> Output:

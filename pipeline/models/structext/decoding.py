@@ -18,7 +18,7 @@ from pipeline.models.structext.windows import Cover
 
 Linker = Callable[[Tensors], NDArray[np.float32]]
 _NO_PART = " :：.…_"
-"""Of a key's end or a value's start. A full stop stays where it is a single one."""
+"""These characters are trimmed from the end of a key. A single full stop stays."""
 
 
 def by_token(cover: Cover, outputs: Sequence[Tensors]) -> Tensors:
@@ -32,7 +32,7 @@ def by_token(cover: Cover, outputs: Sequence[Tensors]) -> Tensors:
 
 
 def best_spans(manifest: Manifest, cover: Cover, output: Tensors) -> Tensors:
-    """Each field's best spans, as TCPN's encoder gives them."""
+    """Each field's best spans, in the form that `propose` takes."""
     columns, scores = Columns.of(manifest), output["scores"]
     tags = scores[:, columns.tags]
     odds = TAG_WEIGHT * (tags[:, :-1] - tags[:, -1:])

@@ -16,7 +16,7 @@ from pipeline.models.structext.windows import Cover
 
 @dataclass(slots=True)
 class WindowedTile:
-    """A page, or a tile of a large one."""
+    """A page, or a tile of a large one, cut into the transformer's windows."""
 
     cover: Cover
     pooled: list[NDArray[np.float16]]

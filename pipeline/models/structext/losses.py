@@ -22,7 +22,7 @@ TEMPERATURE = 3.0
 def label_loss(
     network: Network, manifest: Manifest, example: Example[WindowedTile], outputs: Sequence[Output]
 ) -> Tensor:
-    """Of one document. Fields are supervised as TCPN's are, from the places where their values were found."""
+    """The loss on one document's fields and pairs, from the places where their labels were found."""
     columns, loss = Columns.of(manifest), 0 * outputs[0].scores[0, 0]
     if example.supervised or example.choices:
         # One position more, since a span's end is marked on the position after it.

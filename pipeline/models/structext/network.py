@@ -75,7 +75,7 @@ class Network(nn.Module):
         """Each token is labelled from its own features, fused with those of its segment's visual vector."""
         features = self.transformer(sequence, traits, segments, pooled).float()
         first_visual = (sequence[..., 3] == VISUAL).int().argmax(dim=1, keepdim=True)
-        own, seen = self.own(features), take(self.seen(features), first_visual + sequence[..., 2])
-        hidden = functional.gelu(own + seen + own * seen).float()
+        own, visual = self.own(features), take(self.seen(features), first_visual + sequence[..., 2])
+        hidden = functional.gelu(own + visual + own * visual).float()
         with torch.autocast(hidden.device.type, enabled=False):
             return Output(self.scores(hidden), self.link_features(hidden), self.choices(features[:, 0]), features)

@@ -17,7 +17,7 @@ class Encoders:
     image: str | None
     """None leaves the visual input out."""
     picture: int
-    """The side of the square at which the page is seen, in pixels."""
+    """The page image is scaled to a square with this side, in pixels."""
 
 
 _PRESETS = {

@@ -50,14 +50,14 @@ class Pretraining(nn.Module):
         traits[0, whole | single, 4:] = 0
         features = self.network.transformer(sequence, traits, inputs.segments, inputs.pooled)[0].float()
 
-        seen = features[modality == VISUAL][1:]
+        visual = features[modality == VISUAL][1:]
         begins_word = inputs.traits[0, :, -2] * words
-        counts = begins_word.new_zeros(len(seen) + 1).index_add(0, segment, begins_word)[1:]
+        counts = begins_word.new_zeros(len(visual) + 1).index_add(0, segment, begins_word)[1:]
         return {
             "tokens": self._restore(features[single], token[single]),
             "segments": self._restore(features[whole], token[whole]),
-            "length": functional.cross_entropy(self.lengths(seen), counts.long().clamp(max=_LONGEST - 1)),
-            "direction": self._direct(seen, inputs.segments[0, 1 : len(seen) + 1, 4:]),
+            "length": functional.cross_entropy(self.lengths(visual), counts.long().clamp(max=_LONGEST - 1)),
+            "direction": self._direct(visual, inputs.segments[0, 1 : len(visual) + 1, 4:]),
         }
 
     def _restore(self, features: Tensor, tokens: Tensor) -> Tensor:
@@ -66,12 +66,12 @@ class Pretraining(nn.Module):
         wanted = torch.searchsorted(self.vocabulary, tokens.contiguous())
         return functional.cross_entropy(logits.float(), wanted, reduction="sum") / max(len(tokens), 1)
 
-    def _direct(self, seen: Tensor, boxes: Tensor) -> Tensor:
+    def _direct(self, visual: Tensor, boxes: Tensor) -> Tensor:
         """The head is linear, so the difference of its answers is its answer to the difference of two vectors."""
-        centres, answers = (boxes[:, :2] + boxes[:, 2:]) / 2, self.directions(seen).float()
+        centres, answers = (boxes[:, :2] + boxes[:, 2:]) / 2, self.directions(visual).float()
         across, down = (centres[None] - centres[:, None]).unbind(dim=2)
         sectors = (torch.atan2(down, across) * _SECTORS / (2 * math.pi)).round().long() % _SECTORS
         losses = functional.cross_entropy(
             (answers[None] - answers[:, None]).permute(0, 2, 1), sectors, reduction="none"
         )
-        return (losses.sum() - losses.diagonal().sum()) / max(len(seen) * (len(seen) - 1), 1)
+        return (losses.sum() - losses.diagonal().sum()) / max(len(visual) * (len(visual) - 1), 1)

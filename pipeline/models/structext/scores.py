@@ -15,7 +15,7 @@ class Columns(NamedTuple):
     tags: slice
     """Per field and then "none"."""
     roles: slice
-    """Of neither, and of each of the manifest's roles."""
+    """No role, and then each of the manifest's roles."""
     begins: int
     """A key or value begins here."""
 

@@ -20,7 +20,7 @@ class Embeddings(nn.Module):
 
     def __init__(self, shape: Shape, visual_depth: int) -> None:
         super().__init__()
-        # Frozen, so that words which training never sees keep their place among those that it does.
+        # Frozen, so that words which the training documents lack keep their place among the others.
         self.register_buffer("words", torch.zeros(shape.vocabulary, shape.width, dtype=torch.float16))
         self.positions = nn.Embedding(POSITIONS, shape.width)
         self.segments = nn.Embedding(POSITIONS // 2, shape.width)
@@ -35,8 +35,8 @@ class Embeddings(nn.Module):
 
     def forward(self, sequence: Tensor, traits: Tensor, pooled: Tensor) -> Tensor:
         token, position, segment, modality = sequence.unbind(dim=2)
-        seen = take(self.visual(pooled).float(), segment)
-        content = torch.where((modality == VISUAL)[..., None], seen, functional.embedding(token, self.words).float())
+        visual = take(self.visual(pooled).float(), segment)
+        content = torch.where((modality == VISUAL)[..., None], visual, functional.embedding(token, self.words).float())
         # Waves in place of the paper's tables: neighbouring coordinates are alike from the start.
         box = torch.cat([traits[..., :4], traits[..., 2:4] - traits[..., :2]], dim=2)
         angles = (box[..., None] * (math.pi * 2.0 ** torch.arange(_OCTAVES, device=box.device))).flatten(2)

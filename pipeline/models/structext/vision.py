@@ -60,7 +60,7 @@ class Vision(nn.Module):
         return cls({name.removeprefix(VISION): each for name, each in weights.items() if name.startswith(VISION)})
 
     def levels(self, pictures: Tensor) -> list[Tensor]:
-        """Of (B, side, side) grey levels."""
+        """The feature map of each stage, for (B, side, side) grey levels."""
         x = functional.max_pool2d(self.layers["conv1"](pictures[:, None] / 255).relu(), 3, 2, 1)
         levels = []
         for stage in self._stages:

@@ -25,7 +25,7 @@ OUTPUTS = ("scores", "link_features", "choice_scores")
 _FRAMING = 3
 """[CLS], [SEP] and the vector of the whole page."""
 _CONTEXT = 48
-"""Positions that a window sees on either side of those it answers for."""
+"""A window has this many positions of context on either side of those that it answers for."""
 
 
 class Window(NamedTuple):
@@ -54,7 +54,7 @@ class Cover:
 
 
 def cover(lattices: Sequence[Lattice], text: DocumentText, tokens: Tokens) -> list[Cover]:
-    """For the lattices of one document."""
+    """The windows of each lattice of one document."""
     frames = {each.page: _frame(text, each.page) for each in lattices}
     pairs = zip(lattices, token_features(lattices), strict=True)
     return [_cover(lattice, features, frames[lattice.page], tokens) for lattice, features in pairs]
@@ -99,15 +99,15 @@ def _cover(lattice: Lattice, features: NDArray[np.float32], frame: Box, tokens: 
     members = [part for each in members for part in np.array_split(each, math.ceil(len(each) / (2 * _CONTEXT)))]
     members.sort(key=lambda each: lattice.cells[first[each[0]]].tolist())
     windows, slots, offset = [], np.zeros(len(ids), np.int32), 0
-    for seen, own in _bands([len(each) + 1 for each in members]):
-        inside = members[seen]
+    for band, own in _bands([len(each) + 1 for each in members]):
+        inside = members[band]
         bounds = np.array(
             [[0, 0, *size[:2]], *([*boxes[m, :2].min(axis=0), *boxes[m, 2:].max(axis=0)] for m in inside)]
         )
         segments = np.concatenate([bounds / size, bounds / height], axis=1).astype(np.float32)
         windows.append(_window(inside, ids, traits, segments, tokens))
         answered = np.concatenate(members[own])
-        slots[answered] = offset + 1 + sum(map(len, members[seen.start : own.start])) + np.arange(len(answered))
+        slots[answered] = offset + 1 + sum(map(len, members[band.start : own.start])) + np.arange(len(answered))
         offset += len(windows[-1].sequence)
     starts = np.searchsorted(last, lattice.spans[:, 0]).clip(max=len(ids) - 1)
     ends = np.maximum(np.searchsorted(first, lattice.spans[:, 1]), starts + 1)
@@ -116,7 +116,7 @@ def _cover(lattice: Lattice, features: NDArray[np.float32], frame: Box, tokens: 
 
 
 def _bands(costs: list[int]) -> Iterator[tuple[slice, slice]]:
-    """The segments that each window sees, and those that it answers for. Windows are of about one size."""
+    """The segments that each window holds, and those that it answers for. Windows are of about one size."""
     before, room = np.cumsum([0, *costs]), POSITIONS - _FRAMING
     if before[-1] <= room:
         yield slice(0, len(costs)), slice(0, len(costs))

@@ -79,7 +79,7 @@ class Encoder(nn.Module):
         x = (torch.arange(columns, device=grid.device).float()[:, None] + 0.5) / extent[..., 1:]
         mask = (y < 1).float() * (x < 1).float()
         scale = 0 if "coordinates" in self.without else 2
-        seen = self.unet(torch.cat([lattice, scale * (x - 0.5) * mask, scale * (y - 0.5) * mask], dim=-1), mask)
-        places = cells[..., 0] * seen.shape[2] + torch.div(cells[..., 1], STEM_STRIDE, rounding_mode="trunc")
-        read: Tensor = self.read(take(seen.flatten(1, 2), places))
+        feature_map = self.unet(torch.cat([lattice, scale * (x - 0.5) * mask, scale * (y - 0.5) * mask], dim=-1), mask)
+        places = cells[..., 0] * feature_map.shape[2] + torch.div(cells[..., 1], STEM_STRIDE, rounding_mode="trunc")
+        read: Tensor = self.read(take(feature_map.flatten(1, 2), places))
         return read

@@ -47,7 +47,7 @@ class RowsAndColumns(nn.Module):
 
 
 class Attention(nn.Module):
-    """Self-attention over the coarsest grid, so that every part of the page sees every other."""
+    """Self-attention over the coarsest grid, so that every part of the page informs every other."""
 
     def __init__(self, width: int, heads: int = 4) -> None:
         super().__init__()

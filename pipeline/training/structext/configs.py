@@ -22,7 +22,7 @@ from pipeline.training.optimiser import adamw
 BATCH_DOCUMENTS = 2
 RATE = 2e-4
 _LR_MULTIPLIERS = {"transformer.relate": 15, ".bias.weight": 40, "linker": 15, "transformer.": 1}
-"""Multiples of the rate, by a part of the name. What no public encoder gave has further to go; the heads take 5."""
+"""By a part of a parameter's name. Weights that no public encoder gave learn faster, and the heads take 5."""
 _FIRST_LAMBDA, _LAST_LAMBDA = 0.9, 0.3
 
 
@@ -52,7 +52,7 @@ class Adam:
 class _Config:
     manifest: Manifest
     weights: bytes
-    """To start from."""
+    """The weights to start from."""
     tokenizer: bytes
     mask_token: int
     steps: int

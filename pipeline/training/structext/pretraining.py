@@ -27,7 +27,7 @@ def pretrain_model(
     scratch: Store,
     progress: StageProgress,
 ) -> Model:
-    """`texts` are by content hash. The model has no fields: it is one to start from."""
+    """`texts` are by content hash. The model has no fields, and serves only to start training from."""
     tiles: list[WindowedTile] = []
     for done, (_, text) in enumerate(sorted(texts.items()), 1):
         lattices = build_lattices(text)

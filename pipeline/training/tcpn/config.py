@@ -27,7 +27,7 @@ RATE, FURTHER_RATE = 3e-3, 1.5e-3
 class TcpnConfig:
     manifest: Manifest
     weights: bytes
-    """To start from."""
+    """The weights to start from."""
     steps: int
     rate: float = RATE
     without: tuple[str, ...] = ()
