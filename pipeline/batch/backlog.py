@@ -2,6 +2,7 @@
 
 import random
 import threading
+import time
 from collections import deque
 from collections.abc import Iterator
 from itertools import count
@@ -10,11 +11,14 @@ from typing import NamedTuple, Self
 MOST_WAITING = 200_000
 """The listing pauses when it is this far ahead of the work."""
 
-_LARGEST_BLOCK = 256
-_BLOCKS_LEFT_PER_SLOT = 4
-_BLOCKS_A_SECOND = 4
-"""What the driver should get from all slots together, since each block costs it a few milliseconds."""
-_SHORTEST_SECONDS, _LONGEST_SECONDS = 1.0, 30.0
+_LARGEST_BLOCK = 1000
+_BLOCKS_A_SECOND = 2
+"""What the driver should get from all slots together, since Ray Data spends some 10 ms of its time on each."""
+_SHORTEST_SECONDS, _LONGEST_SECONDS = 1.0, 60.0
+_BLOCKS_LEFT_PER_SLOT = 2
+_SHRINKS_TO = 1 / 20
+_FIRST_GUESS = 0.25
+"""Seconds a document, until some have been timed."""
 _MEMORY = 0.9
 """How much of the time per document is that of earlier blocks."""
 
@@ -30,6 +34,16 @@ class Listed(NamedTuple):
 class Block(NamedTuple):
     number: int
     documents: list[Listed]
+    seconds: float
+    """What it should take."""
+
+    def in_time(self) -> Iterator[Listed]:
+        """The documents, until they have taken twice too long. The rest go back, so that finished work is committed."""
+        deadline = time.monotonic() + 2 * self.seconds
+        for document in self.documents:
+            yield document
+            if time.monotonic() > deadline:
+                return
 
 
 class Backlog:
@@ -43,7 +57,8 @@ class Backlog:
         self._waiting: deque[Listed] = deque()
         self._out: dict[int, list[Listed]] = {}
         self._numbers = count()
-        self._seconds = self._timed = 0.0
+        self._seconds, self._timed = _FIRST_GUESS, 1.0
+        self._suspects = 0
         self._error: BaseException | None = None
         self._halted = self._closed = False
         self._changed = threading.Condition()
@@ -67,24 +82,29 @@ class Backlog:
             return self.total - self.finished > documents
 
     def take(self, slots: int, most_out: int) -> Block | None:
-        """The next block, once fewer than `most_out` are unfinished. None when there are no more, or after `halt`."""
+        """The next block, once fewer than `most_out` are unfinished. None when all are finished, or after `halt`."""
+
+        def can_tell() -> bool:
+            return len(self._out) < most_out if self._waiting else self.is_listed and not self._out
+
         with self._changed:
-            self._changed.wait_for(
-                lambda: self._halted or (len(self._out) < most_out if self._waiting else self.is_listed)
-            )
+            self._changed.wait_for(lambda: self._halted or can_tell())
             if self._halted or not self._waiting:
                 return None
-            block = Block(next(self._numbers), [self._waiting.popleft() for _ in range(self._block_size(slots))])
+            seconds = min(max(slots / _BLOCKS_A_SECOND, _SHORTEST_SECONDS), _LONGEST_SECONDS)
+            size = 1 if len(self._waiting) <= self._suspects else self._block_size(slots, seconds)
+            block = Block(next(self._numbers), [self._waiting.popleft() for _ in range(size)], seconds)
             self._out[block.number] = block.documents
             self._changed.notify_all()
             return block
 
-    def finish(self, number: int, seconds: float) -> None:
+    def finish(self, number: int, done: int, seconds: float) -> None:
+        """The block's first `done` documents took this long, and the others wait again."""
         with self._changed:
-            documents = len(self._out.pop(number))
-            self.finished += documents
+            self._waiting.extendleft(reversed(self._out.pop(number)[done:]))
+            self.finished += done
             self._seconds = self._seconds * _MEMORY + seconds
-            self._timed = self._timed * _MEMORY + documents
+            self._timed = self._timed * _MEMORY + done
             self._changed.notify_all()
 
     def halt(self) -> None:
@@ -95,21 +115,21 @@ class Backlog:
     def take_back(self) -> str:
         """After a pool has failed, its blocks wait again. Returns the key of one document that it had.
 
-        They come in a new order and one at a time, so a document that kills its actor holds up no others.
+        They come last, in a new order and one at a time, so one that kills its actor holds up no others.
         """
         with self._changed:
             lost = [document for documents in self._out.values() for document in documents]
             self._waiting.extend(random.sample(lost, len(lost)))
             self._out.clear()
-            self._halted, self._seconds, self._timed = self._error is not None, 0.0, 0.0
+            self._halted, self._suspects = self._error is not None, self._suspects + len(lost)
             return next((document.key for document in lost or self._waiting), "")
 
-    def _block_size(self, slots: int) -> int:
-        """One document until its time is known. Blocks shrink towards the end, so that all slots finish together."""
-        seconds = min(max(slots / _BLOCKS_A_SECOND, _SHORTEST_SECONDS), _LONGEST_SECONDS)
-        in_time = seconds * self._timed / self._seconds if self._seconds else 1
-        share = len(self._waiting) / (slots * _BLOCKS_LEFT_PER_SLOT)
-        return max(1, int(min(in_time, share, 1 + self.finished / slots, _LARGEST_BLOCK)))
+    def _block_size(self, slots: int, seconds: float) -> int:
+        """Blocks shrink towards the end, so that all slots finish together."""
+        usual = min(seconds * self._timed / max(self._seconds, 1e-6), _LARGEST_BLOCK)
+        share = min(len(self._waiting) / (slots * _BLOCKS_LEFT_PER_SLOT), usual)
+        least = min(usual * _SHRINKS_TO, self.total / (slots * _BLOCKS_LEFT_PER_SLOT))
+        return min(max(1, int(share), int(least)), len(self._waiting) - self._suspects)
 
     def _list(self, listing: Iterator[Listed]) -> None:
         try:

@@ -108,15 +108,18 @@ def _stream(make_step: Callable[[], Step], backlog: Backlog, gpu_share: float, m
     strategy = ray.data.ActorPoolStrategy(
         min_size=1 if may_grow else actors, initial_size=actors, max_size=max(actors, _MOST_ACTORS * may_grow)
     )
-    dataset = _dataset(make_step, queue, beside_driver, strategy, gpu_share)
+    shared = [ray.put(make_step)]  # Held here while actors may restart. In a list, Ray leaves it to them to fetch.
+    dataset = _dataset(shared, queue, beside_driver, strategy, gpu_share)
     with ThreadPoolExecutor(1) as thread:
         thread.submit(_feed, backlog, queue, actors, partial(_room, gpu_share) if may_grow else lambda: actors)
         try:
-            for answers in dataset.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):
+            for answers in (
+                each for bundle in dataset.iter_internal_ref_bundles() for each in ray.get(bundle.block_refs)
+            ):
                 for number, seconds, error, outcomes in zip(*answers.columns, strict=True):
                     if error.is_valid:
                         raise TcpnError(error.as_py())
-                    backlog.finish(number.as_py(), seconds.as_py())
+                    backlog.finish(number.as_py(), len(outcomes), seconds.as_py())
                     yield pa.Table.from_struct_array(outcomes.values)
         finally:
             backlog.halt()
@@ -143,11 +146,10 @@ def _feed(backlog: Backlog, queue: Queue, least: int, room: Callable[[], int]) -
         queue.put_nowait(None)
 
 
-def _dataset(
-    make_step: Callable[[], Step], queue: Queue, placement: dict[str, Any], strategy: Any, gpu_share: float
-) -> Any:
+def _dataset(shared: list[Any], queue: Queue, placement: dict[str, Any], strategy: Any, gpu_share: float) -> Any:
     context = ray.data.DataContext.get_current().copy()
     context.enable_progress_bars = context.print_on_execution_start = False
+    context.op_resource_reservation_enabled = False  # The backlog limits what is under way, at less cost.
     context.target_max_block_size = 1  # Each row moves on at once.
     context.execution_no_progress_timeout_s = 6 * 3600  # One long PDF may take hours; readers have their own deadline.
     if is_private():  # Its cores are all free, so its actors can show that workers start, with no probe before them.
@@ -160,7 +162,7 @@ def _dataset(
         )
         return blocks.map_batches(
             _Actor,
-            fn_constructor_args=(make_step, is_verbose()),
+            fn_constructor_args=(shared, is_verbose()),
             batch_size=None,
             batch_format="pyarrow",
             compute=strategy,
@@ -188,14 +190,15 @@ def _read(queue: Queue) -> Iterator[pa.Table]:
     block: Block
     for block in iter(queue.get, None):
         documents = [(os.fsencode(key), *rest) for key, *rest in block.documents]  # A name need not be UTF-8.
-        yield pa.table({"number": [block.number], "documents": pa.array([documents], pa.list_(_LISTED))})
+        listed = pa.array([documents], pa.list_(_LISTED))
+        yield pa.table({"number": [block.number], "documents": listed, "seconds": [block.seconds]})
 
 
 class _Actor:
-    def __init__(self, make_step: Callable[[], Step], verbose: bool) -> None:
+    def __init__(self, shared: list[Any], verbose: bool) -> None:
         if verbose:
             log_to_stderr()
-        self._make_step = make_step
+        self._make_step: Callable[[], Step] = ray.get(shared[0])
         self._step: Step | None = None
 
     def __call__(self, blocks: pa.Table) -> Iterator[pa.Table]:
@@ -205,7 +208,9 @@ class _Actor:
             error, started = None, time.monotonic()
             try:
                 self._step = self._step or self._make_step()
-                outcomes = self._step(documents).to_struct_array().combine_chunks()
+                outcomes = (
+                    self._step(Block(**block | {"documents": documents}).in_time()).to_struct_array().combine_chunks()
+                )
             except TcpnError as outage:  # Sent as a value, because Ray would bury the message in a traceback.
                 _log.debug("No document can be done.", exc_info=True)
                 error, outcomes = str(outage).encode(errors="backslashreplace").decode(), pa.nulls(0)

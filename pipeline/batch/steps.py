@@ -17,7 +17,7 @@ MOST_WITHOUT_RAY = 500
 
 class Step(Protocol):
     def __call__(self, documents: Iterable[Listed]) -> pa.Table:
-        """A row of outcome for each document. Raises TcpnError when none can be done, as in an outage."""
+        """A row of outcome for each document, in order. Raises TcpnError when none can be done, as in an outage."""
 
     def close(self) -> None:
         """May be called from another thread, to cut a document short."""

@@ -28,7 +28,7 @@ def run(make_step: Callable[[], Step], backlog: Backlog) -> Generator[pa.Table]:
                 steps.append(step)
                 while block := backlog.take(slots, most_out=2 * slots):
                     started = time.monotonic()
-                    outcomes = step(takewhile(lambda _: not stopped.is_set(), block.documents))
+                    outcomes = step(takewhile(lambda _: not stopped.is_set(), block.in_time()))
                     done.put((block.number, time.monotonic() - started, outcomes))
             done.put(None)
         except BaseException as error:
@@ -42,8 +42,9 @@ def run(make_step: Callable[[], Step], backlog: Backlog) -> Generator[pa.Table]:
             for answer in iter(done.get, None):
                 if isinstance(answer, BaseException):
                     raise answer
-                backlog.finish(*answer[:2])
-                yield answer[2]
+                number, seconds, outcomes = answer
+                backlog.finish(number, len(outcomes), seconds)
+                yield outcomes
     finally:
         stopped.set()
         backlog.halt()

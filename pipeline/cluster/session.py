@@ -13,7 +13,7 @@ from pipeline.cluster.private import NO_USAGE_REPORTS, own_import_path, start_pr
 from pipeline.core.errors import TcpnError, first_line
 from pipeline.core.logs import is_verbose
 
-_QUIET = {"RAY_BACKEND_LOG_LEVEL": "fatal", "RAY_DATA_LOG_LEVEL": "CRITICAL"}
+_QUIET = {"RAY_DATA_LOG_LEVEL": "CRITICAL"}
 
 
 @contextmanager

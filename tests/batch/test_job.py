@@ -2,10 +2,13 @@ import os
 import shutil
 import sys
 import threading
+from itertools import count
 
 import duckdb
 import pyarrow as pa
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import pipeline
 from pipeline.batch import backlog, committer, extract_step, fetching, job, steps
@@ -167,16 +170,43 @@ def test_one_pool_works_while_the_listing_goes_on(ray_session, monkeypatch):
 
 
 @pytest.mark.parametrize("documents", [1, 7, 300, 20_000])
-def test_blocks_cover_every_document_and_start_and_end_small(documents):
+def test_blocks_cover_every_document_follow_its_time_and_end_small(documents):
     blocks = []
     with backlog.Backlog(backlog.Listed(str(number), 1, "1") for number in range(documents)) as todo:
         assert not todo.exceeds(documents)
         while block := todo.take(slots=2, most_out=1):
             blocks.append([int(each.key) for each in block.documents])
-            todo.finish(block.number, seconds=0.02 * len(block.documents))
+            todo.finish(block.number, len(block.documents), seconds=0.02 * len(block.documents))
     assert [number for block in blocks for number in block] == list(range(documents))
-    assert len(blocks[0]) == len(blocks[-1]) == 1
+    assert len(blocks[0]) <= 4 and len(blocks[-1]) <= 2
     assert documents < 20_000 or 49 <= max(map(len, blocks)) <= 50
+
+
+@given(st.integers(1, 200), st.integers(1, 5), st.randoms())
+def test_every_document_is_finished_once_though_blocks_are_cut_short_or_lost(documents, slots, dice):
+    finished, out = [], []
+    with backlog.Backlog(backlog.Listed(str(number), 1, "1") for number in range(documents)) as todo:
+        todo.exceeds(documents)
+        for turn in count():
+            while len(out) < slots and len(finished) + sum(len(block.documents) for block in out) < documents:
+                out.append(todo.take(slots, most_out=slots))
+            if not out:
+                break
+            if turn < 20 and dice.random() < 0.1:
+                todo.take_back()
+                out.clear()
+                continue
+            block = out.pop(dice.randrange(len(out)))
+            done = dice.randint(1, len(block.documents))
+            finished += [int(each.key) for each in block.documents[:done]]
+            todo.finish(block.number, done, seconds=0.01 * done)
+        assert todo.take(slots, most_out=slots) is None
+    assert sorted(finished) == list(range(documents))
+
+
+def test_a_block_that_takes_too_long_is_cut_short():
+    assert list(backlog.Block(0, ["slow", "next"], seconds=-1).in_time()) == ["slow"]
+    assert list(backlog.Block(0, ["quick", "next"], seconds=60).in_time()) == ["quick", "next"]
 
 
 def test_a_listing_that_breaks_off_stops_the_run():
