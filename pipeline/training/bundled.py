@@ -1,11 +1,9 @@
 """Rebuilds the bundled model: `python -m pipeline.training.bundled DATA --out MODEL`."""
 
-import hashlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
-import torch
 import typer
 
 from pipeline.core.progress import StageProgress, stage_bars
@@ -17,13 +15,12 @@ from pipeline.models.tcpn.inputs import Tile
 from pipeline.storage.models import load_model, save_model
 from pipeline.storage.store import open_store
 from pipeline.synthetic.fields import FIELDS
-from pipeline.training.checkpoints import Checkpoints
 from pipeline.training.corpus import Labelled, data_hash
 from pipeline.training.examples import ExampleBuilder
 from pipeline.training.finalize import finalize
 from pipeline.training.generated import generated_documents
 from pipeline.training.initial_manifest import initial_manifest
-from pipeline.training.loop import fit
+from pipeline.training.job import train_weights
 from pipeline.training.sources import LabelledSource
 from pipeline.training.tcpn.architecture import TcpnArchitecture
 from pipeline.training.tcpn.config import FURTHER_RATE, RATE, TcpnConfig
@@ -100,12 +97,8 @@ def build(
         description=f"{generated:,} generated documents, SROIE receipts (ICDAR 2019) and Katana ML's Sparrow invoices",
     )
     config = TcpnConfig(manifest, initial_weights(manifest, base, examples), steps, FURTHER_RATE if base else RATE)
-    checkpoints = Checkpoints(open_store(out), hashlib.sha256(manifest.model_dump_json().encode()).hexdigest()[:16])
-    device = "cuda" if torch.cuda.is_available() else "cpu"
-    weights = fit(config, examples, checkpoints, lambda step, _: progress("Training", step, steps), device)
-    model = finalize(config, weights, held_out, fixed_modes=[field.path for field in FIELDS])
-    checkpoints.delete()
-    return model
+    with train_weights(config, examples, open_store(out), 1, progress) as weights:
+        return finalize(config, weights, held_out, fixed_modes=[field.path for field in FIELDS])
 
 
 def _read(data: Path, real: RealSet, text: str | None) -> list[Labelled]:

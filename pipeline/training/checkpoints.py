@@ -1,41 +1,39 @@
-"""A training run's state in a folder or on S3, so that the same command goes on after a kill."""
+"""Ray Train's checkpoints, kept in a folder or on S3, so that the same command goes on after a kill."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import ray.train
 import torch
 from safetensors.torch import load, save
 from torch import Tensor
 
-from pipeline.files.base import NotFoundError, Store
+_STATE = "state.safetensors"
 
 
 @dataclass(frozen=True)
-class Checkpoints:
-    store: Store
-    run: str
-    """A hash of the data and the settings, so that no other run resumes from this one."""
+class TrainCheckpoints:
+    """For use in a Ray Train worker."""
 
-    @property
-    def key(self) -> str:
-        return f"checkpoint-{self.run}.safetensors"
+    seconds: float
 
     def save(self, state: Sequence[Tensor], step: int) -> None:
-        tensors = {str(i): tensor.detach().cpu().contiguous() for i, tensor in enumerate(state)}
-        self.store.write(self.key, save({**tensors, "step": torch.tensor(step)}))
+        context, checkpoint = ray.train.get_context(), None
+        if context.get_world_rank() == 0:  # All workers have the same state, but each must report.
+            storage = context.get_storage()
+            checkpoint = ray.train.Checkpoint(f"{storage.experiment_fs_path}/step-{step}", storage.storage_filesystem)
+            tensors = {str(i): tensor.detach().cpu().contiguous() for i, tensor in enumerate(state)}
+            content = save({**tensors, "step": torch.tensor(step)})
+            # Not Ray's upload, whose `copy_files` does not notice a file that fails as it is closed.
+            with storage.storage_filesystem.open_output_stream(f"{checkpoint.path}/{_STATE}") as file:
+                file.write(content)
+        ray.train.report({"step": step}, checkpoint, checkpoint_upload_mode=ray.train.CheckpointUploadMode.NO_UPLOAD)
 
     def restore(self, state: Sequence[Tensor]) -> int:
-        """Overwrites `state` with the checkpoint's, if there is one, and returns the steps that it had done."""
-        try:
-            saved = load(self.store.read(self.key))
-        except NotFoundError:
+        if not (checkpoint := ray.train.get_checkpoint()):
             return 0
+        with checkpoint.filesystem.open_input_stream(f"{checkpoint.path}/{_STATE}") as file:
+            saved = load(file.read())
         for i, tensor in enumerate(state):
             tensor.data.copy_(saved[str(i)])
         return int(saved["step"])
-
-    def delete(self) -> None:
-        """With those of runs that were killed and then given other data."""
-        for entry in list(self.store.list("checkpoint-")):
-            if entry.key.endswith(".safetensors"):
-                self.store.delete(entry.key)

@@ -7,12 +7,11 @@ from typing import Any, Protocol
 
 import numpy as np
 import torch
-from torch import Tensor, distributed
+from torch import Tensor, distributed, nn
+from torch.nn.parallel import DistributedDataParallel
 
 from pipeline.models.manifest import Manifest
-from pipeline.training.checkpoints import Checkpoints
 
-CHECKPOINT_SECONDS = 30
 _CHECKPOINT_NUMBERS = 10_000_000
 """A larger state than this is saved less often, in proportion."""
 
@@ -22,6 +21,18 @@ class Stepper(Protocol):
 
     def tensors(self) -> Iterator[Tensor]:
         """All of its state, in a fixed order, to save or to overwrite."""
+
+
+class Checkpoints(Protocol):
+    @property
+    def seconds(self) -> float:
+        """Between one and the next."""
+
+    def save(self, state: Sequence[Tensor], step: int) -> None:
+        """Every worker calls it after the same step."""
+
+    def restore(self, state: Sequence[Tensor]) -> int:
+        """Overwrites `state` with the latest one's, if there is one, and returns the steps that it had done."""
 
 
 class TrainingConfig(Protocol):
@@ -40,7 +51,7 @@ class TrainingConfig(Protocol):
     def optimiser(self, network: Any) -> Stepper: ...
 
     def batches(self, examples: Sequence[Any], workers: int) -> Iterator[list[Any]]:
-        """Without end, and the same on every worker and in every run."""
+        """Without end, and the same in every run. Each is as large as a step of all the workers together."""
 
     def loss(self, network: Any, share: Sequence[Any], random: np.random.Generator, done: float) -> Tensor: ...
 
@@ -48,42 +59,40 @@ class TrainingConfig(Protocol):
         """The model's, but for its manifest."""
 
 
-Recipe = TrainingConfig
-
-
 def fit(
-    plan: TrainingConfig,
+    config: TrainingConfig,
     examples: Sequence[Any],
     checkpoints: Checkpoints | None = None,
     on_step: Callable[[int, float], None] = lambda step, loss: None,
     device: str = "cpu",
 ) -> bytes:
-    """Returns the trained weights. In a process group, each worker takes a share of every batch."""
+    """Returns the weights. In a process group, `examples` are this worker's share, and gradients are averaged."""
     rank, workers = (distributed.get_rank(), distributed.get_world_size()) if distributed.is_initialized() else (0, 1)
     torch.set_flush_denormal(True)  # Faded probabilities would slow a CPU several times over.
-    network = plan.network().to(device)
-    optimiser = plan.optimiser(network)
+    network = config.network().to(device)
+    optimiser = config.optimiser(network)
     trained = [parameter for parameter in network.parameters() if parameter.requires_grad]
     state = [*trained, *optimiser.tensors()]
     first = checkpoints.restore(state) if checkpoints else 0
-    pause = CHECKPOINT_SECONDS * max(sum(tensor.numel() for tensor in state) / _CHECKPOINT_NUMBERS, 1)
+    slowness = max(sum(tensor.numel() for tensor in state) / _CHECKPOINT_NUMBERS, 1)
+    objective: nn.Module = _Objective(config, network)
+    if workers > 1:  # A batch need not use every parameter, and no buffer changes in training.
+        objective = DistributedDataParallel(objective, find_unused_parameters=True, forward_sync_buffers=False)
     saved = time.monotonic()
-    for step, batch in enumerate(islice(plan.batches(examples, workers), first, plan.steps), first):
+    for step, batch in enumerate(islice(_worker_batches(config, examples, workers), first, config.steps), first):
         random = np.random.default_rng([step, rank])
         torch.manual_seed(step * workers + rank)
         network.zero_grad()
         with half_precision(device):
-            loss = plan.loss(network, batch[rank % len(batch) :: workers], random, step / plan.steps)
+            loss = objective(batch, random, step / config.steps)
         loss.backward()
-        if workers > 1:
-            _average_gradients(trained, workers)
         torch.nn.utils.clip_grad_norm_(trained, 5.0, error_if_nonfinite=True)
         with half_precision(device):
-            optimiser.step(plan.rate * _schedule(step, plan.steps))
+            optimiser.step(config.rate * _schedule(step, config.steps))
+        if checkpoints and _as_first_worker_says(time.monotonic() - saved > checkpoints.seconds * slowness, device):
+            checkpoints.save(state, step + 1)
+            saved = time.monotonic()
         if rank == 0:
-            if checkpoints and time.monotonic() - saved > pause:
-                checkpoints.save(state, step + 1)
-                saved = time.monotonic()
             on_step(step + 1, loss.item())
     weights: bytes = network.dump()
     return weights
@@ -103,8 +112,26 @@ def _schedule(step: int, steps: int) -> float:
     return min((step + 1) / min(0.05 * steps, 100), 1, (steps - step) / (0.7 * steps))
 
 
-def _average_gradients(parameters: list[Tensor], workers: int) -> None:
-    flat = torch.cat([(torch.zeros_like(p) if p.grad is None else p.grad).flatten() for p in parameters])
-    distributed.all_reduce(flat)
-    for parameter, gradient in zip(parameters, (flat / workers).split([p.numel() for p in parameters]), strict=True):
-        parameter.grad = gradient.reshape(parameter.shape)
+class _Objective(nn.Module):
+    """The loss as a module's forward pass, which is what DistributedDataParallel watches."""
+
+    def __init__(self, config: TrainingConfig, network: nn.Module) -> None:
+        super().__init__()
+        self.config, self.network = config, network
+
+    def forward(self, batch: Sequence[Any], random: np.random.Generator, done: float) -> Tensor:
+        return self.config.loss(self.network, batch, random, done)
+
+
+def _worker_batches(config: TrainingConfig, share: Sequence[Any], workers: int) -> Iterator[list[Any]]:
+    """A batch is sized for all the workers, so it lasts one of them as many steps."""
+    for batch in config.batches(share, workers):
+        yield from (batch[part::workers] for part in range(min(workers, len(batch))))
+
+
+def _as_first_worker_says(answer: bool, device: str) -> bool:
+    if not distributed.is_initialized():
+        return answer
+    shared = torch.tensor(int(answer), device=device)
+    distributed.broadcast(shared, src=0)
+    return bool(shared)

@@ -1,10 +1,10 @@
 """Retraining with two workers and a registry on S3, killed outright."""
 
+import json
 import re
 import sys
 
 import pytest
-from safetensors.numpy import load
 
 import pipeline
 from pipeline.stack.service import Service, clean_environment
@@ -21,22 +21,15 @@ import sys
 from pipeline.training import job
 from pipeline.training.retraining import retrain
 
-registry, steps, checkpoint_seconds = sys.argv[1], int(sys.argv[2]), int(sys.argv[3])
-
-def work(lessons, checkpoints, reports, threads, use_gpu):
-    import ray.train
-    from pipeline.training import job, loop
-    assert ray.train.get_context().get_world_size() == 2
-    loop.CHECKPOINT_SECONDS = checkpoint_seconds
-    return job._work(lessons, checkpoints, reports, threads, use_gpu)
-
-job._work = work
+registry, steps, job.CHECKPOINT_SECONDS = sys.argv[1], int(sys.argv[2]), int(sys.argv[3])
 print(retrain("out", registry, labels=["ledger.jsonl"], steps=steps, workers=2, progress=print).outcome)
 """
 
 
 def saved_step(store):
-    return max((int(load(store.read(file.key))["step"]) for file in store.list("training/")), default=0)
+    """That of the latest checkpoint on Ray Train's list."""
+    lists = [json.loads(store.read(file.key)) for file in store.list("training/") if file.key.endswith(".json")]
+    return lists[0]["latest_checkpoint_result"]["metrics"]["step"] if lists else 0
 
 
 def test_a_killed_retraining_goes_on_from_its_checkpoint(tmp_path, s3):  # noqa: F811

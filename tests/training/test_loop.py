@@ -6,10 +6,8 @@ from pipeline.core.fields import DateOrder, Mode
 from pipeline.extraction.confidence import Evidence, confidence
 from pipeline.labels.targets import LabelReader
 from pipeline.models.common.lattice import build_lattices
-from pipeline.storage.store import open_store
 from pipeline.training import loop
 from pipeline.training.calibration import Outcome, calibrate
-from pipeline.training.checkpoints import Checkpoints
 from pipeline.training.examples import ExampleBuilder, erase
 from pipeline.training.finalize import Trial, finalize
 from pipeline.training.initial_manifest import initial_manifest
@@ -47,9 +45,20 @@ def test_one_training_from_nothing_gives_both_modes(builder):
     assert trial.report(model.manifest).fields["carrier"].value.f1 > 0.9
 
 
-def test_a_resumed_run_ends_where_an_unbroken_one_does(builder, tmp_path, monkeypatch):
-    monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
-    checkpoints, steps = Checkpoints(open_store(str(tmp_path)), "run"), []
+class InMemory:
+    seconds, step, state = 0, 0, ()
+
+    def save(self, state, step):
+        self.state, self.step = [tensor.detach().clone() for tensor in state], step
+
+    def restore(self, state):
+        for tensor, saved in zip(state, self.state, strict=False):
+            tensor.data.copy_(saved)
+        return self.step
+
+
+def test_a_resumed_run_ends_where_an_unbroken_one_does(builder):
+    checkpoints, steps = InMemory(), []
 
     def interrupt(step, loss):
         if step == 3:
