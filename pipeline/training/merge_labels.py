@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from pipeline.core.errors import TcpnError
 from pipeline.core.fields import DateOrder, Field, FieldType, Mode
-from pipeline.labels.field_settings import optional_fields, resolve_fields, with_blanks_absent
+from pipeline.labels.field_settings import FieldSettings, resolve_fields, with_blanks_absent
 from pipeline.labels.label import Label, document_name
 from pipeline.labels.matching import match_labels
 from pipeline.labels.targets import LabelReader
@@ -20,8 +20,8 @@ from pipeline.training.records import Cell, LabelRecord, Number, Values, settled
 Pages = tuple[int, int]
 
 
-class Gathering:
-    """Later additions win, field by field."""
+class LabelMerger:
+    """Merges labels from several sources. Later additions win, field by field."""
 
     def __init__(self, dest: str, old: Iterable[LabelRecord], fields: Sequence[Field]) -> None:
         self._dest = open_store(dest)
@@ -29,6 +29,8 @@ class Gathering:
         self._records = {record.key: record.model_copy(deep=True) for record in old}
         self._contents: dict[str, set[str]] = defaultdict(set)
         self._by_source: dict[str, set[str]] = defaultdict(set)
+        self.sources: dict[str, list[str]] = defaultdict(list)
+        """By sha256, the files that had this content when they were extracted."""
         self._whole: dict[str, Pages] = {}
         self._dest_fields: dict[str, Field] = {}
         self.fields = {field.path: field for field in fields}
@@ -41,14 +43,14 @@ class Gathering:
 
     @property
     def records(self) -> list[LabelRecord]:
-        kept = (record for record in self._records.values() if record.imported or record.reviewed)
-        return sorted(kept, key=lambda record: (record.sha256, record.pages or (0, 0)))
+        labelled = (record for record in self._records.values() if record.imported or record.reviewed)
+        return sorted(labelled, key=lambda record: (record.sha256, record.pages or (0, 0)))
 
     def add_file(
-        self, labels: list[Label], settings: str | None, match_on: Sequence[str], date_order: DateOrder | None
+        self, labels: list[Label], settings: FieldSettings, match_on: Sequence[str], date_order: DateOrder | None
     ) -> None:
         inferred, fixed = resolve_fields(labels, settings, list(self.fields.values()))
-        labels = with_blanks_absent(labels, optional_fields(settings))
+        labels = with_blanks_absent(labels, settings.optional)
         self.modes.update((field.path, field.mode) for field in inferred if field.path in fixed)
         fields = [self.fields.setdefault(f.path, self._dest_fields.get(f.path, f)) for f in inferred]
         reader = LabelReader(labels, fields, date_order)
@@ -92,6 +94,7 @@ class Gathering:
             if not is_replaced:
                 self._contents[document_name(document)].add(sha256)
                 self._by_source[document_name(source)].add(sha256)
+            self.sources[sha256].append(source)
             self._whole[sha256] = first, last
 
     def _match(

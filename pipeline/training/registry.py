@@ -8,7 +8,8 @@ from pydantic import BaseModel, ValidationError
 from pipeline.core.errors import TcpnError
 from pipeline.core.versions import FORMAT_VERSION, check_version
 from pipeline.files.base import NotFoundError
-from pipeline.models.folder import MANIFEST, Model
+from pipeline.models.file_names import MANIFEST
+from pipeline.models.folder import Model
 from pipeline.models.pointer import POINTER, Pointer, version_folder
 from pipeline.storage.models import load_model, save_model
 from pipeline.storage.store import open_store
@@ -21,7 +22,7 @@ ENTRY, LABELS = "entry.json", "labels.jsonl"
 
 
 class Entry(BaseModel):
-    """Written after a version's other files, so only a whole version has one."""
+    """A version's entry.json. It is written after the version's other files, so only a whole version has one."""
 
     format_version: int = FORMAT_VERSION
     version: str

@@ -1,8 +1,9 @@
-"""Retraining: gather the labels, train from the current model, and promote the result if it passes the gate."""
+"""Retraining: merge the labels, train from the current model, and promote the result if it passes the gate."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 from typing import Literal
 
 from pydantic import BaseModel
@@ -10,20 +11,21 @@ from pydantic import BaseModel
 from pipeline.cluster.session import ray_session
 from pipeline.core.fields import DateOrder, Field, Mode
 from pipeline.core.progress import StageProgress
-from pipeline.labels.field_settings import optional_fields
 from pipeline.labels.targets import LabelReader
 from pipeline.models.folder import Model
-from pipeline.storage.label_files import read_labels
+from pipeline.storage.label_files import read_field_settings, read_labels
 from pipeline.storage.models import load_model
 from pipeline.storage.store import open_store
 from pipeline.storage.texts import Texts
+from pipeline.training.architectures import starting_from
 from pipeline.training.comparison import compare
 from pipeline.training.corpus import VALIDATION_ONE_IN, Labelled
-from pipeline.training.examples import Lessons
+from pipeline.training.examples import ExampleBuilder
 from pipeline.training.gate import FEWEST_DOCUMENTS, Verdict, unseen
-from pipeline.training.initial_manifest import draft_manifest
+from pipeline.training.initial_manifest import initial_manifest
 from pipeline.training.label_checks import check_labels
-from pipeline.training.merge_labels import Gathering
+from pipeline.training.merge_labels import LabelMerger
+from pipeline.training.outdated_text import update_texts
 from pipeline.training.records import LabelRecord
 from pipeline.training.registry import Registry
 from pipeline.training.trainer import Settings, train_model
@@ -31,6 +33,7 @@ from pipeline.training.trainer import Settings, train_model
 MIN_NEW = 10
 FOUND_AT_LEAST = 0.6
 """Of the new labels' values. With fewer on their pages, the rows are probably joined to the wrong files."""
+OUTDATED = "Documents whose files cannot be read again, so that their text from an older reader was used: {:,}."
 
 
 class Retraining(BaseModel):
@@ -42,7 +45,7 @@ class Retraining(BaseModel):
     new_labels: int
     verdict: Verdict | None = None
     unused: list[str] = []
-    """A sentence for each label that taught nothing."""
+    """A sentence for each label that could not be used."""
     notes: list[str] = []
     """Sentences on what was made of the labels."""
 
@@ -66,13 +69,16 @@ def retrain(
     models = Registry(str(registry))
     base = _current_model(models)
     old = models.records(base.version)
-    gathering = Gathering(str(dest), old, base.fields)
+    field_settings = read_field_settings(fields and str(fields))
+    merged = LabelMerger(str(dest), old, base.fields)
     for location in labels:
-        gathering.add_file(read_labels(str(location), rename or {}), fields, match_on, date_order)
-    gathering.add_reviews()
-    records = gathering.records
+        merged.add_file(read_labels(str(location), rename or {}), field_settings, match_on, date_order)
+    merged.add_reviews()
+    records = merged.records
     new = _new(records, [*old, *models.records(models.entries()[-1].version)])
-    schema = [replace(field, mode=gathering.modes.get(path, Mode.TAG)) for path, field in gathering.fields.items()]
+    schema = [replace(field, mode=merged.modes.get(path, Mode.TAG)) for path, field in merged.fields.items()]
+
+    notes: list[str] = []
 
     def result(outcome: Literal["promoted", "refused", "skipped"], message: str) -> Retraining:
         return Retraining(
@@ -81,12 +87,16 @@ def retrain(
             current=base.version,
             labels=len(records),
             new_labels=len(new),
-            unused=gathering.unused,
+            unused=merged.unused,
+            notes=notes,
         )
 
     if len(new) < min_new:
         return result("skipped", f"Nothing to do: {len(new)} documents have new labels, and it takes {min_new}.")
-    _keep_texts(records, gathering.texts, models)
+    _copy_texts(records, merged.texts, models)
+    sources = {record.sha256: merged.sources[record.sha256] for record in records}
+    if outdated := update_texts(sources, models.texts, merged.texts, base, partial(progress, "Updating text")):
+        notes.append(OUTDATED.format(outdated))
     found = _share_found(models.documents(new), schema, base, date_order)
     if found < FOUND_AT_LEAST:
         return result("refused", f"Refused: only {found:.0%} of the new labels' values are on their documents.")
@@ -97,21 +107,22 @@ def retrain(
         return result("skipped", f"Too few documents are held out to judge a model: label about {lacking} more.")
 
     settings = Settings(
-        base=base,
+        architecture=starting_from(base),
         steps=steps,
         workers=workers,
         date_order=date_order,
-        fixed_modes=gathering.modes,
-        optional=optional_fields(fields),
-        keep_abilities=True,
+        fixed_modes=merged.modes,
+        optional=field_settings.optional,
+        preserve_base=True,
     )
     with ray_session(address) if address else nullcontext():
         trained = train_model(documents, schema, settings, open_store(models.store.locate("training")), progress)
-    gathering.unused += [f"{m.document}: {m.field} {m.value!r} was not found on its pages." for m in trained.not_found]
+    merged.unused += [f"{m.document}: {m.field} {m.value!r} was not found on its pages." for m in trained.not_found]
     candidate = trained.model
     verdict = compare(base, candidate, trained.documents, date_order, progress)
     models.add(candidate, records, verdict)
-    judged = {"verdict": verdict, "notes": trained.notes}
+    notes += trained.notes
+    judged = {"verdict": verdict}
     if not verdict.passed:
         return result("refused", f"Refused {candidate.version}. {verdict.summary}").model_copy(update=judged)
     models.promote(candidate.version, instead_of=base.version)
@@ -137,7 +148,7 @@ def _new(records: Sequence[LabelRecord], tried: Sequence[LabelRecord]) -> list[L
     return [record for record in records if record.imported | record.reviewed not in seen.get(record.key, ())]
 
 
-def _keep_texts(records: Sequence[LabelRecord], texts: Texts, models: Registry) -> None:
+def _copy_texts(records: Sequence[LabelRecord], texts: Texts, models: Registry) -> None:
     for record in records:
         stored = texts.find(record.document, record.sha256)
         if stored and not models.texts.get(record.sha256, stored.reader):
@@ -151,10 +162,10 @@ def _share_found(
     if base.manifest.links and not any(each.label.fields or each.label.groups for each in documents):
         return 1.0  # Pairs alone, which training checks.
     documents = check_labels(documents, fields, base, date_order).documents
-    lessons = Lessons(draft_manifest(fields, documents, None))
+    builder = ExampleBuilder(initial_manifest(fields, documents, None), starting_from(None))
     reader = LabelReader([each.label for each in documents], fields, date_order)
     for document in documents:
-        lessons.add(document, reader, erased_share=0)
-    printed = {*lessons.found, *(field.path for field in base.fields)}
-    missed = sum(miss.field in printed for miss in lessons.not_found)
-    return lessons.found.total() / max(lessons.found.total() + missed, 1)
+        builder.add(document, reader, erased_share=0)
+    printed = {*builder.found, *(field.path for field in base.fields)}
+    missed = sum(miss.field in printed for miss in builder.not_found)
+    return builder.found.total() / max(builder.found.total() + missed, 1)

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from pipeline.models.backend import Tensors
 from pipeline.models.common.candidates import Candidate, Link
 from pipeline.models.common.decoding import candidate
-from pipeline.models.common.inputs import Tensors
 from pipeline.models.common.lattice import Lattice
 from pipeline.models.common.sizes import TOP_SPANS
 from pipeline.models.common.spans import KINDS_OF_TYPE
@@ -18,7 +18,7 @@ from pipeline.models.structext.windows import Cover
 
 Linker = Callable[[Tensors], NDArray[np.float32]]
 _NO_PART = " :：.…_"
-"""Of a key's end or a value's start. A full stop stays where it is a single one."""
+"""These characters are trimmed from the end of a key. A single full stop stays."""
 
 
 def by_token(cover: Cover, outputs: Sequence[Tensors]) -> Tensors:
@@ -32,7 +32,7 @@ def by_token(cover: Cover, outputs: Sequence[Tensors]) -> Tensors:
 
 
 def best_spans(manifest: Manifest, cover: Cover, output: Tensors) -> Tensors:
-    """Each field's best spans, as TCPN's encoder gives them."""
+    """Each field's best spans, in the form that `propose` takes."""
     columns, scores = Columns.of(manifest), output["scores"]
     tags = scores[:, columns.tags]
     odds = TAG_WEIGHT * (tags[:, :-1] - tags[:, -1:])

@@ -8,13 +8,13 @@ from safetensors.torch import load, save
 from torch import Tensor, nn
 from torch.nn import functional
 
+from pipeline.models.common.layers import take
 from pipeline.models.manifest import Manifest
 from pipeline.models.structext.linking import GEOMETRY, LINK_DEPTH
 from pipeline.models.structext.scores import Columns
 from pipeline.models.structext.transformer import Transformer
 from pipeline.models.structext.vision import Vision
 from pipeline.models.structext.windows import VISUAL
-from pipeline.models.tcpn.encoder import take
 
 _HIDDEN = 256
 
@@ -75,7 +75,7 @@ class Network(nn.Module):
         """Each token is labelled from its own features, fused with those of its segment's visual vector."""
         features = self.transformer(sequence, traits, segments, pooled).float()
         first_visual = (sequence[..., 3] == VISUAL).int().argmax(dim=1, keepdim=True)
-        own, seen = self.own(features), take(self.seen(features), first_visual + sequence[..., 2])
-        hidden = functional.gelu(own + seen + own * seen).float()
+        own, visual = self.own(features), take(self.seen(features), first_visual + sequence[..., 2])
+        hidden = functional.gelu(own + visual + own * visual).float()
         with torch.autocast(hidden.device.type, enabled=False):
             return Output(self.scores(hidden), self.link_features(hidden), self.choices(features[:, 0]), features)
