@@ -35,7 +35,7 @@ def _compose(canvas: Canvas, letter: str, font: Font, x: float, baseline: float)
     canvas.setFont(_with_accents(font.name), font.size)
     canvas.drawString(x, baseline, plain)
     for accent in accents:
-        rise = 0.2 * font.size * (plain in "dt" or plain.isupper()) * (accent != "\u0328")
+        rise = 0.2 * font.size * (plain in "dtu" or plain.isupper()) * (accent != "\u0328")
         canvas.drawCentredString(x + font.width(letter) / 2, baseline + rise, _ACCENTS[accent])
     canvas.addLiteral("EMC")
 

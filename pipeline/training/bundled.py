@@ -14,7 +14,7 @@ from pipeline.models.manifest import Manifest, TrainingRecord
 from pipeline.models.tcpn.inputs import Tile
 from pipeline.storage.models import load_model, save_model
 from pipeline.storage.store import open_store
-from pipeline.synthetic.fields import FIELDS
+from pipeline.synthetic.fields import ALL_FIELDS
 from pipeline.training.corpus import Labelled, data_hash
 from pipeline.training.examples import ExampleBuilder
 from pipeline.training.finalize import finalize
@@ -83,7 +83,7 @@ def build(
     sample += [
         document for document, _ in generated_documents(min(generated, GENERATED_SAMPLE), GENERATED_SAMPLE, first_seed)
     ]
-    manifest = initial_manifest(FIELDS, sample, base.manifest if base else None)
+    manifest = initial_manifest(ALL_FIELDS, sample, base.manifest if base else None)
     for entry in manifest.fields:
         entry.expected = entry.name in ("date", "total")
     examples = _examples(manifest, real, generated, first_seed, progress)
@@ -98,27 +98,27 @@ def build(
     )
     config = TcpnConfig(manifest, initial_weights(manifest, base, examples), steps, FURTHER_RATE if base else RATE)
     with train_weights(config, examples, open_store(out), 1, progress) as weights:
-        return finalize(config, weights, held_out, fixed_modes=[field.path for field in FIELDS])
+        return finalize(config, weights, held_out, fixed_modes=[field.path for field in ALL_FIELDS])
 
 
 def _read(data: Path, real: RealSet, text: str | None) -> list[Labelled]:
     """With no `document_type`: the model would learn that whatever looks real is a receipt."""
     folder = data / real.folder
     source = LabelledSource(str(folder / "documents"), str(folder / "labels.jsonl"), text, real.rename)
-    return source.read_documents(source.read_labels()[: real.first], FIELDS, None, None)[0]
+    return source.read_documents(source.read_labels()[: real.first], ALL_FIELDS, None, None)[0]
 
 
 def _examples(
     manifest: Manifest, real: Sequence[list[Labelled]], generated: int, first_seed: int, progress: StageProgress
 ) -> list[Example[Tile]]:
-    builder, as_printed = ExampleBuilder(manifest, TcpnArchitecture()), LabelReader([], FIELDS)
+    builder, as_printed = ExampleBuilder(manifest, TcpnArchitecture()), LabelReader([], ALL_FIELDS)
     for done, (document, roles) in enumerate(generated_documents(generated, GENERATED_SAMPLE, first_seed), 1):
         builder.add(document, as_printed, roles, erased_share=0.08)
         progress("Generating", done, generated)
     examples = builder.examples
     for real_set, documents in zip(REAL_SETS, real, strict=True):
         builder = ExampleBuilder(manifest, TcpnArchitecture())
-        reader = LabelReader([document.label for document in documents], FIELDS)
+        reader = LabelReader([document.label for document in documents], ALL_FIELDS)
         for document in documents:
             builder.add(document, reader)
         examples += builder.examples * max(round(generated / real_set.one_in / len(builder.examples)), 1)

@@ -10,13 +10,16 @@ from pipeline.models.common.examples import Roles
 from pipeline.ocr.pictures import with_pictures
 from pipeline.synthetic.generate import generate
 from pipeline.synthetic.render import to_images
+from pipeline.synthetic.scope import EVERYTHING, Scope
 from pipeline.training.corpus import Labelled
 
 
-def generated_documents(count: int, held_out_below: int, first_seed: int = 0) -> Iterator[tuple[Labelled, Roles]]:
+def generated_documents(
+    count: int, held_out_below: int, first_seed: int = 0, scope: Scope = EVERYTHING
+) -> Iterator[tuple[Labelled, Roles]]:
     """Past the first `held_out_below` none is scored, so none need be held out."""
     for seed in range(first_seed, first_seed + count):
-        sample = generate(seed)
+        sample = generate(seed, scope=scope)
         name = _name(seed)
         sha256 = name if seed - first_seed < held_out_below else f"{1:08x}{name[8:]}"
         yield Labelled(sha256, sample.text, Label(f"generated/{seed}", sample.fields, sample.groups)), sample.places

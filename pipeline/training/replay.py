@@ -11,6 +11,7 @@ from pipeline.models.common.examples import Example
 from pipeline.models.folder import Model
 from pipeline.models.manifest import Manifest
 from pipeline.synthetic.fields import FIELDS
+from pipeline.synthetic.scope import Scope
 from pipeline.training.architecture import Architecture
 from pipeline.training.architectures import architecture_class
 from pipeline.training.corpus import Labelled
@@ -57,16 +58,16 @@ def with_replay(
     """
     steps = steps or architecture.default_steps(2 * examples)
     count = min(max(len(examples), GENERATED_PER_STEP * steps), MOST_GENERATED)
-    generated = {field.name for field in FIELDS if not field.group}
+    scope = Scope.of(manifest)
+    generated = {field.path for field in FIELDS}.union(path for path in scope.fields if not twins.get(path))
     own = {name: twin for name, twin in twins.items() if name not in generated}
     builder, as_printed = ExampleBuilder(manifest, architecture), LabelReader([], manifest.schema_fields)
-    for document, roles in generated_documents(count, held_out_below=0):
+    for document, roles in generated_documents(count, held_out_below=0, scope=scope):
         given = document.label.fields
         fields = given | {name: twin and given[twin] for name, twin in own.items() if twin is None or twin in given}
         roles = {**roles, **{name: roles[twin] for name, twin in own.items() if twin and twin in roles}}
         builder.add(replace(document, label=replace(document.label, fields=fields)), as_printed, roles, erased_share=0)
-    paths = {field.path for field in FIELDS}
-    foreign = {number for number, field in enumerate(manifest.schema_fields) if field.path not in paths}
+    foreign = {number for number, field in enumerate(manifest.schema_fields) if field.path not in scope.fields}
     replayed = [replace(each, ignored=sorted(foreign.difference(each.supervised))) for each in builder.examples]
     return examples * max(round(count / len(examples)), 1) + replayed, steps
 

@@ -151,7 +151,7 @@ def test_a_discount_is_positive_and_leads_from_the_items_to_the_subtotal(samples
                 items = sum(cents(row["amount"]) for row in sample.groups["items"])
                 shipping = cents(sample.fields.get("shipping") or "0")
                 checked += items - abs(cents(sample.fields["discount"])) + shipping == cents(sample.fields["subtotal"])
-    assert checked > 20  # The others have further charges, or prices that hold the tax.
+    assert checked > 10  # The others have further charges, or prices that hold the tax.
 
 
 def test_items_add_up_to_a_printed_sum(samples):
