@@ -17,7 +17,7 @@ from pipeline.storage.models import load_model
 from pipeline.storage.store import open_store
 from tests.support.cluster import add_receipts, documents, family, finish, hosts, ray_jobs, tables, tcpn, wait_for
 from tests.support.s3 import ENVIRONMENT, s3  # noqa: F401
-from tests.support.slips import STEPS, add_slips, write_ledger
+from tests.support.slips import STEPS, add_slip, add_slips, write_ledger
 
 pytestmark = pytest.mark.servers
 
@@ -155,6 +155,17 @@ def test_extract_joins_the_cluster(cluster, s3):  # noqa: F811
     status, output = finish(tcpn(cluster.log(), cluster.ray.environment, *arguments))
     assert status == 0, output
     assert documents(f"{s3}/out") == names
+
+
+def test_train_joins_the_cluster(cluster, tmp_path):
+    write_ledger(tmp_path / "ledger.jsonl", {f"{seed}.pdf": add_slip(tmp_path / "in", seed) for seed in range(4)})
+    logs = cluster.ray.home
+    before = set(logs.rglob("*train-app-worker*"))
+    arguments = ("train", tmp_path / "in", "--labels", tmp_path / "ledger.jsonl", "--out", tmp_path / "model")
+    options = ("--start-from", "nothing", "--steps", 2, "--address", cluster.ray.address)
+    status, output = finish(tcpn(cluster.log(), cluster.ray.environment, *arguments, *options))
+    assert status == 0 and (tmp_path / "model/manifest.json").exists(), output
+    assert set(logs.rglob("*train-app-worker*")) > before, "It trained on a Ray of its own."
 
 
 def test_retraining_is_a_job_whose_caller_needs_no_torch_and_sees_no_label(cluster, tmp_path, s3):  # noqa: F811
