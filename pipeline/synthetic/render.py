@@ -30,7 +30,7 @@ def _with_accents(face: str) -> str:
 
 def _compose(canvas: Canvas, letter: str, font: Font, x: float, baseline: float) -> None:
     """The standard fonts lack most Polish and Czech letters, so an accent is set over a plain one."""
-    plain, *accents = unicodedata.normalize("NFD", letter)
+    plain, *accents = list(unicodedata.normalize("NFD", letter))
     canvas.addLiteral(f"/Span <</ActualText <FEFF{ord(letter):04X}>>> BDC")
     canvas.setFont(_with_accents(font.name), font.size)
     canvas.drawString(x, baseline, plain)

@@ -93,7 +93,7 @@ def _items(words: Wording, formats: Formats, trade: str, count: int, rates: list
             continue
         price = _price(formats, 10 ** (scale + dice.uniform(-0.6, 0.6)))
         if whole and not till:
-            price = Decimal(max(round(price, -1 if price > 80 else 0), 1))
+            price = max(round(price, -1 if price > 80 else 0), Decimal(1))
         quantity = Decimal(1 if dice.chance(0.7 if till else 0.4) else dice.randint(2, 5 if till else 12))
         if not till and dice.chance(0.15):
             quantity = dice.choice([quantity * 10, quantity * 25, Decimal(dice.randint(1, 160)) / 4])
