@@ -17,12 +17,13 @@ from tests.support.cluster import family, hosts, living, wait_for
 from tests.training.toy import Toy, weight
 
 ENDLESS = """
-import sys
+import signal
 from pipeline.cluster.session import ray_session
 from pipeline.storage.store import open_store
 from pipeline.training.job import train_weights
 from tests.training.toy import Toy
 
+signal.signal(signal.SIGINT, signal.default_int_handler)  # Tests that run in the background inherit it ignored.
 with ray_session(), train_weights(Toy(10**6, pause=0.1), [[1.0, 0.0]], open_store("out"), 1, print):
     pass
 """
