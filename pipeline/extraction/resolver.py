@@ -10,6 +10,7 @@ from pipeline.extraction.confidence import Evidence, confidence, gather_evidence
 from pipeline.extraction.flags import review_reasons
 from pipeline.extraction.invoices.checks import prefer_consistent
 from pipeline.extraction.invoices.credit_notes import demand_evidence, sign_credit_note
+from pipeline.extraction.invoices.currency import derive_currency
 from pipeline.extraction.invoices.tax_parts import derive_tax
 from pipeline.extraction.options import Option, choose, options_of
 from pipeline.extraction.pairs import settle_pairs
@@ -63,7 +64,7 @@ class Resolver:
             choice = max(chances, key=chances.__getitem__)
             fields[name] = FieldValue(choice, choice, "predicted", chances[choice], None, None)
         groups = {group: self._rows(members, proposals, text, conventions) for group, members in self._groups.items()}
-        extraction = sign_credit_note(derive_tax(Extraction(fields, groups)))
+        extraction = sign_credit_note(derive_currency(derive_tax(Extraction(fields, groups)), lines, conventions))
         evidence = {name: each for name, each in evidence.items() if not _is_derived(extraction.fields[name])}
         absence = {name: choices[-1].probability for name, choices in options.items()}
         reasons = review_reasons(self._manifest, extraction, proposals, absence)

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from datetime import date
 from typing import TypeVar
 
+from babel.numbers import get_currency_precision
+
 from pipeline.core.fields import DateOrder
 from pipeline.values import places
 from pipeline.values.amounts import amount_readings, find_numbers
@@ -33,19 +35,31 @@ class Conventions:
     decimal_mark: str | None = None
     date_order: DateOrder | None = None
     currencies: frozenset[str] = frozenset()
-    """Those it names, or else those of its countries. They settle a shared symbol such as `$`."""
+    """Those that it names. They settle a shared symbol such as `$`."""
+    local_currencies: frozenset[str] = frozenset()
+    """Those of its countries and languages, which settle a symbol that is none of `currencies`."""
+    countries: frozenset[str] = frozenset()
+    """Those that it shows firmly."""
+    whole_amounts: bool = False
+    """Whether its currency has no decimals, so that `126.500` is a whole number."""
 
 
 def infer_conventions(lines: Sequence[str], date_order: DateOrder | None = None) -> Conventions:
     """The document's own dates come first, then its language, currency and addresses, then `date_order`."""
     currencies = places.named_currencies(lines)
-    territories = places.named_territories(lines)
+    countries = places.firm_countries(lines)
+    territories = countries | places.language_territories(lines)
     habits = [places.habits(territory) for territory in territories | places.currency_territories(currencies)]
     numbers = (line[start:end] for line in lines for start, end in find_numbers(line))
+    whole_amounts = bool(currencies) and not any(map(get_currency_precision, currencies))
+    local_mark = None if whole_amounts else _agreed(mark for _, mark in habits)
     return Conventions(
-        decimal_mark_of(filter(_PRICE.fullmatch, numbers)) or _agreed(mark for _, mark in habits),
+        decimal_mark_of(filter(_PRICE.fullmatch, numbers)) or local_mark,
         _date_order(_sure_dates(lines), _agreed(order for order, _ in habits), date_order),
-        frozenset(currencies) or places.local_currencies(territories),
+        frozenset(currencies),
+        places.local_currencies(territories),
+        frozenset(countries),
+        whole_amounts,
     )
 
 

@@ -64,7 +64,9 @@ def likely_values(type: FieldType, text: str, conventions: Conventions) -> froze
         return frozenset(likely_dates(date_readings(text), conventions.date_order))
     if type is FieldType.AMOUNT and conventions.decimal_mark in (amounts := amount_readings(text)):
         return frozenset({amounts[conventions.decimal_mark]})
-    return values & conventions.currencies or values
+    if type is FieldType.AMOUNT and conventions.whole_amounts:
+        return frozenset({max(amount_readings(text).values(), key=abs)})
+    return values & conventions.currencies or values & conventions.local_currencies or values
 
 
 def parse(type: FieldType, text: str, conventions: Conventions) -> Value | None:

@@ -1,7 +1,8 @@
 """What a document's language, currencies and addresses say about where it comes from."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from datetime import date
 from functools import cache
 
 from babel import Locale, UnknownLocaleError
@@ -9,13 +10,27 @@ from babel.numbers import get_decimal_symbol, get_territory_currencies
 
 from pipeline.core.fields import DateOrder
 from pipeline.values.currencies import currency_readings, find_currencies, home_territories
+from pipeline.values.identifiers import issuing_countries
 
 _STATES = (
     "A[KLRZ]|C[AOT]|DC|DE(?= 19)|FL|GA|HI|I[ADLN]|K[SY]|LA|M[ADEINOST]|"
     "N[CDEHJMVY]|O[HKR]|PA|RI|S[CD]|T[NX]|UT|V[AT]|W[AIVY]"
 )
+_STATE_NAMES = (
+    "Alabama|Alaska|Arizona|Arkansas|California|Colorado|Connecticut|Delaware|Florida|Georgia|Hawaii|Idaho|Illinois|"
+    "Indiana|Iowa|Kansas|Kentucky|Louisiana|Maine|Maryland|Massachusetts|Michigan|Minnesota|Mississippi|Missouri|"
+    "Montana|Nebraska|Nevada|New (?:Hampshire|Jersey|Mexico|York)|(?:North|South) (?:Carolina|Dakota)|Ohio|Oklahoma|"
+    "Oregon|Pennsylvania|Rhode Island|Tennessee|Texas|Utah|Vermont|Virginia|Washington|Wisconsin|Wyoming"
+)
+_US_ADDRESSES = (
+    rf"[A-Za-z], ?(?:{_STATES}) {{0,2}}\d{{5}}(?!\d)",
+    rf"[A-Za-z][a-z]\.? (?:{_STATES}) \d{{5}}$",
+    rf"\b(?:{_STATES}),? \d{{5}}-\d{{4}}\b",
+    rf"[A-Za-z], ?(?:(?i:{_STATES})|N\. ?[CHJMY]|D\. ?C)\.,? \d{{5}}(?!\d)",
+    rf"(?<!Baja )(?<!BAJA )\b(?i:{_STATE_NAMES}),? {{1,2}}\d{{5}}(?:-\d{{4}})?(?:$|,? US)",
+)
 _ADDRESSES = {
-    "US": re.compile(rf"[A-Za-z](?:, ?(?:{_STATES}) {{0,2}}\d{{5}}|[a-z] (?:{_STATES}) \d{{5}}$)(?!\d)", re.MULTILINE),
+    "US": re.compile("|".join(_US_ADDRESSES), re.MULTILINE),
     "GB": re.compile(r"\b[A-Z]{1,2}\d[A-Z\d]? \d[ABD-HJLNP-UW-Z]{2}$(?<!\d[GMT]B)(?<!\d(?:PL|EA|LB|FT))", re.MULTILINE),
     "CA": re.compile(r"\b(?:AB|BC|MB|NB|NL|NS|ON|PE|QC|SK),? +[A-Z]\d[A-Z] ?\d[A-Z]\d\b"),
     "AU": re.compile(r"\b(?:NSW|VIC|QLD|TAS|ACT),? \d{4}\b|\bABN:? ?\d\d ?\d{3}"),
@@ -42,6 +57,7 @@ _NOT_ONLY_COUNTRIES = {"GE", "JO", "TD", "TR", "JE", "CL", "CN", "GN", "PA", "CU
 # Codes that are also words or common abbreviations.
 _NOT_ONLY_CURRENCIES = re.compile(r"ALL|AMD|BAM|BOB|COP|CUP|DOP|GEL|KGS|MAD|MOP|PEN|PHP|RON|RUB|SOS|STD|SVC|TOP|TRY")
 _NOT_ONLY_MARKS = {"r", "ft", "fr", "tl", "lei", "rs", "rp", "kr"}
+_RUPIAH = re.compile(r"(?i:rp)\.? ?\d{1,3}[.,]\d{3}")
 _MIXED_HABITS = {"CA", "PH", "ZA", "KE"}
 _SYMBOL_IN_USE = re.compile(r"\d ?[^\w\s](?!\S)|(?<!\S)[^\w\s] ?\d\d?")
 _PRICE_BESIDE = re.compile(r"\d[.,]\d\d(?!\d)|\d[.,]\d{3}")
@@ -59,14 +75,18 @@ def _territories_by_word() -> dict[str, str]:
     return {word: territory for territory, words in _WORDS.items() for word in words.split()}
 
 
-def named_territories(lines: Sequence[str]) -> set[str]:
-    """Countries shown by a postcode, by a name that ends an address, or by the language."""
+def firm_countries(lines: Sequence[str]) -> set[str]:
+    """Countries shown by a postcode, by a name that ends an address, or by a tax number or an IBAN."""
     text = "\n".join(lines)
     found = {territory for territory, pattern in _ADDRESSES.items() if pattern.search(text)}
-    words = _territories_by_word()
-    found.update(words[word] for word in words.keys() & re.findall(r"[^\W\d_]+", text.casefold()))
     endings = (line.rpartition(",")[2].strip(" .0123456789").casefold() for line in lines)
-    return found | {_countries()[ending] for ending in endings if ending in _countries()}
+    return found | issuing_countries(text) | {_countries()[ending] for ending in endings if ending in _countries()}
+
+
+def language_territories(lines: Sequence[str]) -> set[str]:
+    """A country for each language. It tells habits, and no currency: German is written in Switzerland too."""
+    words = _territories_by_word()
+    return {words[word] for word in words.keys() & re.findall(r"[^\W\d_]+", "\n".join(lines).casefold())}
 
 
 def named_currencies(lines: Sequence[str]) -> set[str]:
@@ -75,7 +95,9 @@ def named_currencies(lines: Sequence[str]) -> set[str]:
     for line in lines:
         for start, end in find_currencies(line):
             mark = line[start:end]
-            if mark.lower() in _NOT_ONLY_MARKS or _NOT_ONLY_CURRENCIES.fullmatch(mark):
+            if (mark.lower() in _NOT_ONLY_MARKS and not _RUPIAH.match(line, start)) or _NOT_ONLY_CURRENCIES.fullmatch(
+                mark
+            ):
                 continue
             is_money = (
                 mark in ("USD", "EUR", "GBP")
@@ -107,5 +129,6 @@ def habits(territory: str) -> tuple[DateOrder | None, str | None]:
     return DateOrder.__members__.get(letters), get_decimal_symbol(locale)
 
 
-def local_currencies(territories: set[str]) -> frozenset[str]:
-    return frozenset(code for territory in territories for code in get_territory_currencies(territory))
+def local_currencies(territories: Iterable[str], day: date | None = None) -> frozenset[str]:
+    """Those that were legal tender there on that day, or are today."""
+    return frozenset(code for territory in territories for code in get_territory_currencies(territory, day))
