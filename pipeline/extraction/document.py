@@ -21,21 +21,21 @@ def extract_document(
     reader: TextReader,
     extractor: Extractor,
     date_order: DateOrder | None = None,
-    known: StoredText | None = None,
+    given_text: StoredText | None = None,
     keep: Callable[[StoredText], None] = lambda _: None,
 ) -> Extracted:
     """Read, propose, read the values' lines again, and settle.
 
-    `known` text spares the OCR. `keep` is given the text even if the model fails, so that OCR is paid once.
+    `given_text` spares the OCR. `keep` is given the text even if the model fails, so that OCR is paid once.
     """
-    stored = complete_text(data, known, reader, extractor.manifest.needs_images)
+    stored = complete_text(data, given_text, reader, extractor.manifest.needs_images)
     text = stored.decode()
     try:
         proposals = extractor.propose(text)
     except Exception:
         keep(stored)
         raise
-    is_fresh = known is None or known.is_outdated
+    is_fresh = given_text is None or given_text.is_outdated
     if is_fresh and (lines := value_lines(extractor.manifest, proposals, text)):
         stored = reader.read(data, stored, reread=lines)
     keep(stored)

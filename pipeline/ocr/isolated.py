@@ -33,7 +33,7 @@ _UNEXPLAINED = ("crashed", "timeout", "reader_error")
 
 class _Order(NamedTuple):
     seconds_per_page: float
-    known: StoredText | None = None
+    given_text: StoredText | None = None
     pictures: bool = False
     reread: LinePlaces | None = None
 
@@ -55,12 +55,16 @@ class IsolatedReader:
         self._reading = threading.Lock()
 
     def read(
-        self, data: bytes, known: StoredText | None = None, pictures: bool = False, reread: LinePlaces | None = None
+        self,
+        data: bytes,
+        given_text: StoredText | None = None,
+        pictures: bool = False,
+        reread: LinePlaces | None = None,
     ) -> StoredText:
         """Raises DocumentError, or TcpnError if the reader cannot read anything at all."""
         with self._reading:
             try:
-                return self._read(data, _Order(self._seconds_per_page, known, pictures, reread))
+                return self._read(data, _Order(self._seconds_per_page, given_text, pictures, reread))
             except DocumentError as error:
                 if error.reason in _UNEXPLAINED:
                     self._check_health()
@@ -166,10 +170,10 @@ def _serve(pipe: Connection) -> None:
 
     reader = StoredReader(pipe.recv(), on_page=allow_a_page)
     while True:
-        (seconds, known, pictures, reread), data = pipe.recv(), pipe.recv_bytes()
+        (seconds, given_text, pictures, reread), data = pipe.recv(), pipe.recv_bytes()
         allow_a_page()
         try:
-            pipe.send(reader.read(data, known, pictures, reread))
+            pipe.send(reader.read(data, given_text, pictures, reread))
         except TcpnError as error:
             pipe.send(error)
         except Exception as error:

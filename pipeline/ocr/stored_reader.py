@@ -13,11 +13,15 @@ from pipeline.ocr.stored import StoredText
 
 class TextReader(Protocol):
     def read(
-        self, data: bytes, known: StoredText | None = None, pictures: bool = False, reread: LinePlaces | None = None
+        self,
+        data: bytes,
+        given_text: StoredText | None = None,
+        pictures: bool = False,
+        reread: LinePlaces | None = None,
     ) -> StoredText:
-        """A file's text, unless it is `known`. If asked, with a picture of each page, or with some lines read again.
+        """A file's text, unless `given_text` holds it. If asked, with pictures, or with some lines read again.
 
-        Known text that is outdated is brought up to date, in the mode that it was read in.
+        Given text that is outdated is brought up to date, in the mode that it was read in.
         """
         ...
 
@@ -30,14 +34,18 @@ class StoredReader:
         self._reader = cache(Reader)
 
     def read(
-        self, data: bytes, known: StoredText | None = None, pictures: bool = False, reread: LinePlaces | None = None
+        self,
+        data: bytes,
+        given_text: StoredText | None = None,
+        pictures: bool = False,
+        reread: LinePlaces | None = None,
     ) -> StoredText:
         settings = self._settings
-        if known and not known.is_outdated:
-            text, version = known.decode(), known.reader
+        if given_text and not given_text.is_outdated:
+            text, version = given_text.decode(), given_text.reader
         else:
-            settings = replace(settings, mode=SUCCESSORS[known.reader]) if known else settings
-            text = self._reader(settings).read(data, self._on_page, known.decode() if known else None)
+            settings = replace(settings, mode=SUCCESSORS[given_text.reader]) if given_text else settings
+            text = self._reader(settings).read(data, self._on_page, given_text.decode() if given_text else None)
             version = settings.version
         if reread:
             text = self._reader(settings).reread_lines(data, text, reread, self._on_page)
@@ -48,9 +56,9 @@ class StoredReader:
         return StoredText.encode(text, version)
 
 
-def complete_text(data: bytes, known: StoredText | None, reader: TextReader, pictures: bool) -> StoredText:
-    """`known` itself if it will do. Otherwise only what it lacks is read."""
-    return known if known and suffices(known, pictures) else reader.read(data, known, pictures)
+def complete_text(data: bytes, given_text: StoredText | None, reader: TextReader, pictures: bool) -> StoredText:
+    """`given_text` itself if it will do. Otherwise only what it lacks is read."""
+    return given_text if given_text and suffices(given_text, pictures) else reader.read(data, given_text, pictures)
 
 
 def suffices(text: StoredText, pictures: bool) -> bool:
