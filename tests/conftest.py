@@ -1,4 +1,5 @@
 import os
+import sys
 
 import pytest
 from hypothesis import settings
@@ -17,6 +18,13 @@ def ray_session():
 
     with ray_session():
         yield
+
+
+@pytest.fixture(autouse=True)
+def no_ray_by_chance(request, monkeypatch):
+    """Extraction uses the shared Ray only in the tests that ask for it, whichever ran before."""
+    if "ray_session" not in request.fixturenames and "ray" in sys.modules:
+        monkeypatch.setattr("pipeline.batch.steps.has_ray", lambda: False)
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,5 @@
 """What a pool runs, and where a run's pool is: in Ray, or in threads of this process."""
 
-import sys
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -9,7 +8,7 @@ from typing import Any, Protocol
 import pyarrow as pa
 
 from pipeline.batch.backlog import Backlog, Listed
-from pipeline.cluster.session import ray_session
+from pipeline.cluster.session import has_ray, ray_session
 
 MOST_WITHOUT_RAY = 500
 """A run of this many documents or fewer does not repay the seconds that Ray takes to start."""
@@ -41,8 +40,8 @@ def open_pool(
 ) -> Iterator[Pool]:
     """`make_step` is called once in each slot."""
     outcomes: Generator[pa.Table]
-    has_ray = "ray" in sys.modules and sys.modules["ray"].is_initialized()
-    if backlog.exceeds(0 if address or gpu_share else 1 if has_ray else MOST_WITHOUT_RAY):
+    # Only Ray can share a GPU out, and one that is running already costs little.
+    if backlog.exceeds(0 if address else 1 if gpu_share or has_ray() else MOST_WITHOUT_RAY):
         with ray_session(address):
             from pipeline.batch import ray_pool
 

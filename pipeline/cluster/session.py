@@ -2,6 +2,7 @@
 
 import logging
 import signal
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -43,6 +44,11 @@ def ray_session(address: str | None = None, cores: int | None = None) -> Iterato
             failed = "Ray did not start" if address is None else f"Cannot join the Ray cluster at {address}"
             raise TcpnError(f"{failed}: {first_line(error)}") from error
         yield
+
+
+def has_ray() -> bool:
+    """Whether this process is connected to one. Ray is slow to import, so it is not imported to ask."""
+    return "ray" in sys.modules and bool(sys.modules["ray"].is_initialized())
 
 
 def usable_cores() -> int:

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from pipeline.core.errors import TcpnError
 from pipeline.core.fields import Field
-from pipeline.files.base import NotFoundError, Store
+from pipeline.files.base import DeniedError, NotFoundError, Store
 from pipeline.storage.results import Result, encode_results, encode_table, read_table
 
 PARCELS = "_state/parcels/"
@@ -54,5 +54,14 @@ def merge_parcels(dest: Store, keys: Sequence[str], picks: bytes, target: str) -
 
 def delete_parcels(dest: Store, keys: Iterable[str] | None = None) -> None:
     """Those named, or all. A killed run's are dropped, since its text is stored and they are cheap to make again."""
+    if keys is None:
+        keys = [file.key for file in dest.list(PARCELS) if file.size]
     with ThreadPoolExecutor(_FILES_AT_ONCE) as threads:
-        list(threads.map(dest.delete, [file.key for file in dest.list(PARCELS)] if keys is None else keys))
+        list(threads.map(partial(_delete, dest), keys))
+
+
+def _delete(dest: Store, key: str) -> None:
+    try:
+        dest.delete(key)
+    except DeniedError:  # Extraction needs no permission to delete.
+        dest.write(key, b"")

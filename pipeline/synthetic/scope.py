@@ -37,7 +37,10 @@ class Scope:
 
     @classmethod
     def of(cls, manifest: Manifest) -> Self:
-        """What a model knows: its fields, its document types, and the languages whose letters it has."""
+        """What a model knows: its fields, its document types, and the languages whose letters it has.
+
+        A manifest does not tell which kinds of layout a model has seen, so only the plain ones are sure.
+        """
         own = {(field.path, field.type) for field in manifest.schema_fields}
         choices = [choice for entry in manifest.fields if entry.name == "document_type" for choice in entry.choices]
         letters = set(manifest.vocabulary)
@@ -45,6 +48,7 @@ class Scope:
             tuple(field.path for field in ALL_FIELDS if (field.path, field.type) in own),
             tuple(name for name in _ALL["document_types"] if name in choices) or ("invoice", "credit note", "receipt"),
             tuple(name for name in _ALL["languages"] if letters.issuperset(language_wordings(name)["letters"][0])),
+            kinds=(),
         )
 
 

@@ -57,7 +57,8 @@ _NOT_ONLY_COUNTRIES = {"GE", "JO", "TD", "TR", "JE", "CL", "CN", "GN", "PA", "CU
 # Codes that are also words or common abbreviations.
 _NOT_ONLY_CURRENCIES = re.compile(r"ALL|AMD|BAM|BOB|COP|CUP|DOP|GEL|KGS|MAD|MOP|PEN|PHP|RON|RUB|SOS|STD|SVC|TOP|TRY")
 _NOT_ONLY_MARKS = {"r", "ft", "fr", "tl", "lei", "rs", "rp", "kr"}
-_RUPIAH = re.compile(r"(?i:rp)\.? ?\d{1,3}[.,]\d{3}")
+_THOUSANDS = re.compile(r"(?i:rp)\.? ?\d{1,3}[.,]\d{3}|(?<=\d[., ]\d{3} )Ft")
+"""Before or after thousands, these two marks are money."""
 _MIXED_HABITS = {"CA", "PH", "ZA", "KE"}
 _SYMBOL_IN_USE = re.compile(r"\d ?[^\w\s](?!\S)|(?<!\S)[^\w\s] ?\d\d?")
 _PRICE_BESIDE = re.compile(r"\d[.,]\d\d(?!\d)|\d[.,]\d{3}")
@@ -95,9 +96,9 @@ def named_currencies(lines: Sequence[str]) -> set[str]:
     for line in lines:
         for start, end in find_currencies(line):
             mark = line[start:end]
-            if (mark.lower() in _NOT_ONLY_MARKS and not _RUPIAH.match(line, start)) or _NOT_ONLY_CURRENCIES.fullmatch(
-                mark
-            ):
+            if (
+                mark.lower() in _NOT_ONLY_MARKS and not _THOUSANDS.match(line, start)
+            ) or _NOT_ONLY_CURRENCIES.fullmatch(mark):
                 continue
             is_money = (
                 mark in ("USD", "EUR", "GBP")

@@ -77,6 +77,7 @@ def test_a_shared_symbol_follows_the_country(line, mark, code):
     [
         (["Total Rp 126.500"], "126.500", 126500),
         (["Total Rp.126,500"], "126,500", 126500),
+        (["Total 7.398 Ft"], "7.398", 7398),
         (["Total JPY 1.200"], "-1.200", -1200),
         (["Total Rp 126.500,00"], "1,500", Decimal("1.5")),
         (["Total KWD 126.500"], "126,50", Decimal("126.5")),

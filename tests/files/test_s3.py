@@ -161,6 +161,13 @@ def test_source_results_text_labels_and_model_are_all_on_s3(store, proxy, monkey
     assert [label.document for label in read_labels(store.locate("labels.csv"))] == [document]
 
 
+def test_extraction_needs_no_permission_to_delete(store, proxy):
+    store.write("in/a.pdf", receipt_pdf())
+    proxy.fault = lambda method, _: "deny" if method == "DELETE" else None
+    assert pipeline.extract(store.locate("in"), store.locate("out")).done == 1
+    assert [file.size for file in store.list("out/_state/parcels/")] == [0]
+
+
 def test_the_metadata_service_is_not_asked_when_there_are_keys(store, monkeypatch):
     with s3_proxy() as metadata:  # A stand-in on loopback that answers nothing.
         metadata.fault = lambda *_: "down"

@@ -88,4 +88,4 @@ def test_the_gate_is_reported_per_field():
 )
 def test_retraining_that_could_never_run_is_refused_at_once(options, message):
     with pytest.raises(TcpnError, match=message):
-        schedule("in", "out", every=60, **options)
+        schedule(source="in", out="out", every=60, **options)
