@@ -24,7 +24,7 @@ from pipeline.values.parsing import text_key
 
 
 def main(data: Path, names: list[str], work: Path = Path("work"), modes: bool = False, ocr: Ocr = Ocr.FAST) -> None:
-    """NAMES are among sroie, sroie-given, sroie-bundled, deepform, katana, zugferd and zh_vat."""
+    """NAMES are among sroie, sroie-given, sroie-bundled, deepform, katana, mixed, zugferd and zh_vat."""
     bench = Bench(data, work, ocr)
     for name in names:
         chosen = SETS[name]

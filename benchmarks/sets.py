@@ -47,6 +47,7 @@ SETS = {
     "deepform": Set(Part("invoices_deepform", slice(110)), Part("invoices_deepform", slice(110, None)), "advertiser"),
     "katana": Set(Part("invoices_katana", slice(150)), Part("invoices_katana", slice(150, None)), "seller"),
     "zh_vat": Set(Part("zh_vat/train", ALL), Part("zh_vat/validation", ALL), "buyer_name", preset="multilingual"),
+    "mixed": Set(None, Part("invoices_mixed", ALL), "vendor_name"),
     "zugferd": Set(
         None,
         Part("invoices_zugferd", ALL),
