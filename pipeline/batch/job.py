@@ -11,7 +11,7 @@ from pipeline.batch.extract_step import ExtractStep
 from pipeline.batch.pending import pending
 from pipeline.batch.settings import ExtractionSettings
 from pipeline.batch.sources import Source
-from pipeline.batch.steps import Step, open_pool
+from pipeline.batch.steps import MOST_WITHOUT_RAY, Step, open_pool
 from pipeline.batch.summary import Summary
 from pipeline.core.progress import Progress
 from pipeline.models.folder import require_trained
@@ -75,6 +75,7 @@ def work_off(
     gpu_share: float,
     progress: Progress | None,
 ) -> None:
+    backlog.exceeds(MOST_WITHOUT_RAY)  # A small run knows its total from the start.
     if progress:
         progress(0, backlog.total)
     with (

@@ -108,8 +108,7 @@ def _stream(make_step: Callable[[], Step], backlog: Backlog, gpu_share: float, m
     strategy = ray.data.ActorPoolStrategy(
         min_size=1 if may_grow else actors, initial_size=actors, max_size=max(actors, _MOST_ACTORS * may_grow)
     )
-    shared = [ray.put(make_step)]  # Held here while actors may restart. In a list, Ray leaves it to them to fetch.
-    dataset = _dataset(shared, queue, beside_driver, strategy, gpu_share)
+    dataset = _dataset(make_step, queue, beside_driver, strategy, gpu_share)
     with ThreadPoolExecutor(1) as thread:
         thread.submit(_feed, backlog, queue, actors, partial(_room, gpu_share) if may_grow else lambda: actors)
         try:
@@ -146,7 +145,7 @@ def _feed(backlog: Backlog, queue: Queue, least: int, room: Callable[[], int]) -
         queue.put_nowait(None)
 
 
-def _dataset(shared: list[Any], queue: Queue, placement: dict[str, Any], strategy: Any, gpu_share: float) -> Any:
+def _dataset(make_step: list[Any], queue: Queue, placement: dict[str, Any], strategy: Any, gpu_share: float) -> Any:
     context = ray.data.DataContext.get_current().copy()
     context.enable_progress_bars = context.print_on_execution_start = False
     context.op_resource_reservation_enabled = False  # The backlog limits what is under way, at less cost.
@@ -162,7 +161,7 @@ def _dataset(shared: list[Any], queue: Queue, placement: dict[str, Any], strateg
         )
         return blocks.map_batches(
             _Actor,
-            fn_constructor_args=(shared, is_verbose()),
+            fn_constructor_args=(make_step, is_verbose()),
             batch_size=None,
             batch_format="pyarrow",
             compute=strategy,
@@ -195,10 +194,10 @@ def _read(queue: Queue) -> Iterator[pa.Table]:
 
 
 class _Actor:
-    def __init__(self, shared: list[Any], verbose: bool) -> None:
+    def __init__(self, make_step: Callable[[], Step], verbose: bool) -> None:
         if verbose:
             log_to_stderr()
-        self._make_step: Callable[[], Step] = ray.get(shared[0])
+        self._make_step = make_step
         self._step: Step | None = None
 
     def __call__(self, blocks: pa.Table) -> Iterator[pa.Table]:
