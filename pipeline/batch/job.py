@@ -48,6 +48,7 @@ def run_extraction(
     _log.info("Extracting %s into %s with model %s.", settings.source, dest.uri, model.version)
     with Lease(dest, on_wait) as lease:
         started = time.monotonic()
+        delete_parcels(dest)
         carrier = Carrier(given_text.dest, dest, model.fields) if isinstance(given_text, TextStore) else None
         writer = ResultWriter(dest, lease, model.fields, carrier)
         with Backlog(pending(source, writer.index, unlisted, settings.retry_failed)) as backlog:
@@ -56,7 +57,8 @@ def run_extraction(
                     require_agreement(settings.triton, model)
                 work_off(backlog, make_step, writer, source, summary, address, settings.gpu_share, progress)
         writer.save_index()
-        delete_parcels(dest)
+        if backlog.total:
+            delete_parcels(dest)  # Of blocks that were done twice.
     summary.skipped += unlisted.skipped
     summary.failed_before, summary.not_documents = unlisted.failed_before, unlisted.not_documents
     if carrier:
