@@ -19,7 +19,7 @@ def with_settings(*, without: tuple[str, ...] = ()) -> Callable[[Command], Comma
     def decorate(command: Command) -> Command:
         @wraps(command)
         def run(**options: Any) -> None:
-            command(ExtractionSettings(**{name: options.pop(name) for name in names}), **options)
+            command(ExtractionSettings(**{name: options.pop(name) for name in options.keys() & names}), **options)
 
         own = list(inspect.signature(command).parameters.values())[1:]
         parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in (*map(_parameter, names), *own)]
