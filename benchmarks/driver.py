@@ -1,6 +1,6 @@
 """How many actors one driver keeps busy. A sleep stands in for the OCR and the model; all else is the real job.
 
-python -m benchmarks.driver [--slots 200] [--documents 150000]
+python -m benchmarks.driver [--slots 80] [--documents 80000]
 """
 
 import os
@@ -15,7 +15,7 @@ import typer
 import pipeline
 from benchmarks.queries import row
 from benchmarks.scale import add_empty_files
-from pipeline.batch import job
+from pipeline.batch import job, ray_pool
 from pipeline.cluster.session import ray_session
 from pipeline.storage.store import open_store
 
@@ -37,7 +37,8 @@ class SleepingStep(job.ExtractStep):
         return replace(self._row, source=source, document=key, source_version=file.version, sha256=file.sha256)
 
 
-def main(slots: int = 200, documents: int = 150_000) -> None:
+def main(slots: int = 80, documents: int = 80_000) -> None:
+    ray_pool._SECONDS_TO_START = 3600  # So many actors start slowly on a few cores.
     with (
         tempfile.TemporaryDirectory() as root,
         ray_session(cores=slots),
