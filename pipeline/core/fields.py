@@ -75,3 +75,7 @@ class Extraction:
     review_reasons: tuple[str, ...] = ()
     pairs: list[Pair] | None = None
     """In reading order. None from a model that does not link keys to values."""
+    rivals: dict[str, tuple[FieldValue, ...]] = field(default_factory=dict, compare=False)
+    """By single field, the other values that it may have, likeliest first."""
+    review_notes: dict[str, str] = field(default_factory=dict, compare=False)
+    """By reason, a sentence that says what is wrong."""

@@ -8,7 +8,7 @@ from pipeline.core.fields import DateOrder, Extraction, FieldValue
 from pipeline.core.text import DocumentText
 from pipeline.extraction.confidence import Evidence, confidence, gather_evidence
 from pipeline.extraction.flags import review_reasons
-from pipeline.extraction.invoices.checks import prefer_consistent
+from pipeline.extraction.invoices.checks import failed_checks, prefer_consistent
 from pipeline.extraction.invoices.credit_notes import demand_evidence, sign_credit_note
 from pipeline.extraction.invoices.currency import derive_currency
 from pipeline.extraction.invoices.tax_parts import derive_tax
@@ -24,6 +24,7 @@ from pipeline.values.parsing import parse
 KNOWN_BONUS = 2.0
 """Added to the log odds of a span that reads as one of the field's known values."""
 SURE = 0.9
+MOST_RIVALS, FAINTEST_RIVAL = 3, 0.002
 
 
 class Resolved(NamedTuple):
@@ -53,12 +54,13 @@ class Resolver:
         options = prefer_consistent(
             {entry.name: options_of(entry.type, self._favour_known(entry, proposals), conventions) for entry in read}
         )
-        evidence = {}
+        evidence, rivals = {}, {}
         for entry in () if _is_something_else(proposals, options) else read:
             best = choose(entry, options[entry.name])
             if best.candidate:
                 found = self._value(entry, best.candidate, best.probability, text, conventions)
                 fields[entry.name], evidence[entry.name] = found
+            rivals[entry.name] = self._rivals(entry, options[entry.name], best, text, conventions)
         for name, proposed in proposals.choices.items():
             chances = demand_evidence(proposed, text, fields.get("total"))
             choice = max(chances, key=chances.__getitem__)
@@ -68,7 +70,19 @@ class Resolver:
         evidence = {name: each for name, each in evidence.items() if not _is_derived(extraction.fields[name])}
         absence = {name: choices[-1].probability for name, choices in options.items()}
         reasons = review_reasons(self._manifest, extraction, proposals, absence)
-        return Resolved(replace(extraction, review_reasons=reasons, pairs=pairs), evidence)
+        notes = failed_checks(extraction)
+        extraction = replace(extraction, review_reasons=reasons, review_notes=notes, pairs=pairs, rivals=rivals)
+        return Resolved(extraction, evidence)
+
+    def _rivals(
+        self, entry: ModelField, options: list[Option], best: Option, text: DocumentText, conventions: Conventions
+    ) -> tuple[FieldValue, ...]:
+        others = sorted((each for each in options if each is not best), key=lambda option: -option.probability)
+        return tuple(
+            self._value(entry, each.candidate, each.probability, text, conventions)[0]
+            for each in others[:MOST_RIVALS]
+            if each.candidate and each.probability > FAINTEST_RIVAL
+        )
 
     def _favour_known(self, entry: ModelField, proposals: Proposals) -> list[Candidate]:
         knows = self._spellers[entry.name].knows

@@ -31,10 +31,15 @@ def prefer_consistent(options: Mapping[str, list[Option]]) -> dict[str, list[Opt
     return weighed
 
 
-def failed_checks(extraction: Extraction) -> Iterator[str]:
+def failed_checks(extraction: Extraction) -> dict[str, str]:
+    """By reason, a sentence that says what is wrong."""
+    return dict(_failures(extraction))
+
+
+def _failures(extraction: Extraction) -> Iterator[tuple[str, str]]:
     subtotal, tax, total = (amount_of(extraction.fields.get(name)) for name in SUM)
     if subtotal is not None and tax is not None and total is not None and abs(subtotal + tax - total) > ROUNDING:
-        yield "sum_mismatch"
+        yield "sum_mismatch", f"Subtotal and tax make {subtotal + tax}, and the total is {total}."
     items = [
         amount for row in extraction.groups.get("items", []) if (amount := amount_of(row.get("amount"))) is not None
     ]
@@ -42,9 +47,9 @@ def failed_checks(extraction: Extraction) -> Iterator[str]:
     if total is not None and tax is not None:
         sums.append(total - tax)
     if items and sums and all(abs(sum(items) - amount) > ROUNDING for amount in sums):
-        yield "items_mismatch"
+        yield "items_mismatch", f"The items make {sum(items)}, and not {sums[0]}."
     if (iban := extraction.fields.get("iban")) and not is_iban(iban.text):
-        yield "iban_mismatch"
+        yield "iban_mismatch", f"The check digits of {iban.text} are wrong."
 
 
 def is_iban(text: str) -> bool:
