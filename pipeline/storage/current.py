@@ -106,7 +106,7 @@ def quoted(name: str) -> str:
 
 def rows_of(reader: pa.RecordBatchReader) -> Iterator[tuple[object, ...]]:
     for batch in reader:
-        yield from zip(*(column.to_pylist() for column in batch.columns), strict=True)
+        yield from zip(*(column.to_pylist(maps_as_pydicts="strict") for column in batch.columns), strict=True)
 
 
 def _snapshot(dest: Store, decisions: Sequence[Decision], root: Path) -> list[Field]:

@@ -2,7 +2,11 @@
 
 CREATE VIEW _stored AS
 FROM read_parquet('DEST/documents/**/*.parquet', union_by_name = true, hive_partitioning = false, filename = true)
-UNION ALL BY NAME SELECT NULL::VARCHAR[] AS page_hashes WHERE false;
+UNION ALL BY NAME -- The columns that files of earlier releases lack.
+SELECT NULL::VARCHAR[] AS page_hashes, NULL::MAP(VARCHAR, VARCHAR) AS review_notes,
+    NULL::MAP(VARCHAR, STRUCT(text VARCHAR, value VARCHAR, origin VARCHAR, confidence DOUBLE, page INTEGER,
+        box STRUCT(x0 DOUBLE, y0 DOUBLE, x1 DOUBLE, y1 DOUBLE))[]) AS rivals
+WHERE false;
 
 -- Each row once, though a sync tool may have copied its file.
 CREATE VIEW _rows AS
@@ -158,6 +162,8 @@ WITH in_doubt AS ( -- Nothing is dropped on a guess, and no replaced row comes b
 SELECT parts.* EXCLUDE (page_hashes) REPLACE (
         CASE WHEN confirmed THEN false ELSE needs_review OR is_split END AS needs_review,
         CASE WHEN confirmed THEN [] WHEN is_split THEN ['split'] ELSE review_reasons END AS review_reasons,
+        coalesce(CASE WHEN confirmed IS NOT true AND NOT is_split THEN review_notes END, MAP {}) AS review_notes,
+        coalesce(CASE WHEN NOT is_split THEN rivals END, MAP {}) AS rivals,
         CASE WHEN NOT is_split THEN pairs END AS pairs,
         -- Decisions are laid over the model's values, oldest first. Amounts are quoted to keep every digit.
         -- They are parsed as a list of one, whose type can be named even if no model had fields.

@@ -17,6 +17,7 @@ from pipeline.core.fields import Extraction, Field, FieldType, FieldValue, Mode,
 from pipeline.core.text import DocumentText
 from pipeline.core.versions import FORMAT_VERSION, check_version
 from pipeline.files.base import FileInfo, Store
+from pipeline.storage.cells import cell_text
 from pipeline.storage.originals import label_names
 from pipeline.storage.store import open_store
 
@@ -78,6 +79,8 @@ def documents_schema(fields: Sequence[Field]) -> pa.Schema:
             ("fields", pa.struct(members) if members else pa.null()),
             ("pairs", pa.list_(pa.struct([("key", text), ("value", text)]))),
             ("page_hashes", pa.list_(pa.string())),
+            ("review_notes", pa.map_(pa.string(), pa.string())),
+            ("rivals", pa.map_(pa.string(), pa.list_(text))),
         ]
     )
 
@@ -200,22 +203,30 @@ def _row(result: Result, fields: Sequence[Field]) -> dict[str, Any]:
         "review_reasons": reasons,
         "fields": members if fields else None,
         "pairs": None if pairs is None else [_cells({"key": pair.key, "value": pair.value}) for pair in pairs],
+        "review_notes": extraction.review_notes,
+        "rivals": {name: list(map(_rival, others)) for name, others in extraction.rivals.items() if others},
     }
 
 
 def _cells(values: Mapping[str, FieldValue | None]) -> dict[str, Any]:
+    return {name: _cell(found) for name, found in values.items() if found is not None}
+
+
+def _cell(found: FieldValue) -> dict[str, Any]:
     return {
-        name: {
-            "text": found.text,
-            "value": _fit(found.value) if isinstance(found.value, Decimal) else found.value,
-            "origin": found.origin,
-            "confidence": found.confidence,
-            "page": found.page,
-            "box": found.box and dict(zip(_CORNERS, found.box, strict=True)),
-        }
-        for name, found in values.items()
-        if found is not None
+        "text": found.text,
+        "value": _fit(found.value) if isinstance(found.value, Decimal) else found.value,
+        "origin": found.origin,
+        "confidence": found.confidence,
+        "page": found.page,
+        "box": found.box and dict(zip(_CORNERS, found.box, strict=True)),
     }
+
+
+def _rival(found: FieldValue) -> dict[str, Any]:
+    """The rivals of all fields share one column, so a value is a string that SQL casts to its field's type."""
+    cell = _cell(found)
+    return cell | {"value": None if cell["value"] is None else cell_text(cell["value"])}
 
 
 def _fit(amount: Decimal) -> Decimal | None:
@@ -234,7 +245,8 @@ def _extraction(row: dict[str, Any], fields: Sequence[Field]) -> Extraction:
         for group in _groups(fields)
     }
     pairs = row["pairs"] and [Pair(_found(pair["key"]), _found(pair["value"])) for pair in row["pairs"]]
-    return Extraction(single, groups, tuple(row["review_reasons"]), pairs)
+    notes = dict(row.get("review_notes") or ())
+    return Extraction(single, groups, tuple(row["review_reasons"]), pairs, review_notes=notes)
 
 
 def _value(cell: dict[str, Any] | None) -> FieldValue | None:

@@ -1,13 +1,14 @@
 import json
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from datetime import UTC, date, datetime
 from decimal import Decimal as D
 
 import pytest
 
 from pipeline import TcpnError, query
-from pipeline.core.fields import Field, FieldType
+from pipeline.core.fields import Field, FieldType, FieldValue
 from pipeline.storage.decisions import Cell, Decision, append_decision, read_decisions
 from pipeline.storage.label_files import read_labels
 from pipeline.storage.reviewing import Reviewer
@@ -218,3 +219,13 @@ def test_no_extension_is_fetched(dest, tmp_path):
     assert rows(dest, settings) == [(False, False)]
     with pytest.raises(TcpnError, match="Only SELECT"):
         query(dest, f"SELECT 1; INSTALL '{tmp_path}/none.duckdb_extension'")
+
+
+def test_rivals_and_notes_are_shown_and_a_confirmation_ends_the_notes(tmp_path):
+    rival = FieldValue("9,50", D("9.5"), "read", 0.25, 2, (0.1, 0.2, 0.3, 0.4))
+    doubts = {"rivals": {"total": (rival,), "tax": ()}, "review_notes": {"low_confidence:total": "It may be 9.50."}}
+    add_results(tmp_path, [replace(A, extraction=replace(A.extraction, **doubts))])
+    sql = "SELECT map_keys(rivals), rivals.total[1].value, rivals.total[1].page, map_values(review_notes) FROM invoices"
+    assert rows(tmp_path, sql) == [(["total"], "9.50", 2, ["It may be 9.50."])]
+    reviewer(tmp_path).correct(subject(A), {}, confirm=True)
+    assert rows(tmp_path, sql) == [(["total"], "9.50", 2, [])]
