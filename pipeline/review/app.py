@@ -1,8 +1,8 @@
 """The page's HTTP interface."""
 
 import mimetypes
-from collections.abc import Callable, Collection
-from typing import Any
+from collections.abc import Collection
+from functools import partial
 
 from flask import Flask, Response, abort, request
 from pydantic import BaseModel, ValidationError
@@ -10,20 +10,27 @@ from werkzeug.exceptions import HTTPException
 
 from pipeline.core.errors import TcpnError
 from pipeline.models.folder import Model
-from pipeline.review.desk import Correction, Desk, Rejection, Split, StaleError, Text, Undo
-from pipeline.review.entries import meanings, to_page
+from pipeline.review.desk import Desk, StaleError
 from pipeline.review.guard import guard
 from pipeline.review.pages import Pictures, words
-from pipeline.review.rows import Content, Record, Rows, UnknownError
+from pipeline.review.queue import Filter, Record, parse_id
+from pipeline.review.requests import Changes, Correction, Rejection, Split, Text, Undo, entered_values
+from pipeline.review.rows import Rows, UnknownError
 from pipeline.review.sheets import Sheets
-from pipeline.review.views import queue_entry, row_view
-from pipeline.storage.decisions import Pages
+from pipeline.review.turns import Turn, Turns
+from pipeline.review.views import checks_view, queue_view, row_view
 
 MAX_REQUEST_BYTES = 16 * 1024**2
 
 _ROW = "/api/rows/<sha256>/<int:first>-<int:last>"
 _PAGE = "/api/pages/<sha256>/<int:number>"
 _MOST_LISTED = 5000
+_ACTIONS: dict[str, type[Correction | Rejection | Split | Undo]] = {
+    "correct": Correction,
+    "reject": Rejection,
+    "split": Split,
+    "undo": Undo,
+}
 
 
 class Question(BaseModel):
@@ -33,15 +40,22 @@ class Question(BaseModel):
     credit_note: bool = False
 
 
+class Draft(BaseModel):
+    changes: Changes
+
+
 def create_app(rows: Rows, model: Model, reviewer: str, token: str, hosts: Collection[str]) -> Flask:
+    """A request names a content that the DEST holds, and never a path."""
     mimetypes.add_type("text/javascript", ".js")  # Some systems say otherwise, and browsers then refuse modules.
     app = Flask(__name__)
     app.config["MAX_CONTENT_LENGTH"] = MAX_REQUEST_BYTES
     guard(app, token, hosts)
-    sheets = Sheets(rows, model)
+    sheets, turns = Sheets(rows, model), Turns(rows)
     _add_errors(app)
     _add_queue(app, rows, reviewer)
-    _add_rows(app, rows, sheets)
+    _add_turns(app, rows, sheets, turns)
+    _add_decisions(app, rows, sheets, turns)
+    _add_drafts(app, rows, sheets)
     _add_pages(app, rows, sheets)
 
     @app.get("/")
@@ -70,8 +84,8 @@ def _add_queue(app: Flask, rows: Rows, reviewer: str) -> None:
     @app.get("/api/queue")
     def queue() -> Record:
         limit = min(max(request.args.get("limit", 50, type=int), 1), _MOST_LISTED)
-        first, found, open_ = rows.queue(request.args.get("search", "").strip(), "all" in request.args, limit)
-        return {"entries": list(map(queue_entry, first)), "found": found, "open": open_}
+        rows.catch_up()
+        return queue_view(rows.queue, Filter.model_validate(request.args.to_dict()), limit)
 
     @app.post("/api/reload")
     def reload() -> Record:
@@ -79,41 +93,64 @@ def _add_queue(app: Flask, rows: Rows, reviewer: str) -> None:
         return {}
 
 
-def _add_rows(app: Flask, rows: Rows, sheets: Sheets) -> None:
-    desk = Desk(rows, sheets)
-    actions: dict[str, tuple[type[BaseModel], Callable[[str, Pages, Any], str]]] = {
-        "correct": (Correction, desk.correct),
-        "reject": (Rejection, desk.reject),
-        "split": (Split, desk.split),
-        "undo": (Undo, desk.undo),
-    }
-
+def _add_turns(app: Flask, rows: Rows, sheets: Sheets, turns: Turns) -> None:
     @app.get(_ROW)
     def row(sha256: str, first: int, last: int) -> Record:
-        _content(rows, sha256, first, last)
         return row_view(rows, sheets, sha256, (first, last))
 
-    @app.post(f"{_ROW}/<any({', '.join(actions)}):action>")
+    @app.post("/api/turn")
+    def take_turn() -> Record:
+        turn = Turn.model_validate_json(request.data)
+        shown, ahead = turns.take(turn)
+        return {
+            "row": shown and row_view(rows, sheets, *parse_id(shown)),
+            "ahead": [row_view(rows, sheets, *parse_id(each)) for each in ahead],
+            "taken": turns.taken(turn.tab),
+        }
+
+    @app.post("/api/leave/<tab>")
+    def leave(tab: str) -> Record:
+        turns.leave(tab)
+        return {}
+
+
+def _add_decisions(app: Flask, rows: Rows, sheets: Sheets, turns: Turns) -> None:
+    desk = Desk(rows, sheets)
+
+    @app.post(f"{_ROW}/<any({', '.join(_ACTIONS)}):action>")
     def decide(sha256: str, first: int, last: int, action: str) -> tuple[Record, int]:
-        _content(rows, sha256, first, last)
-        kind, store = actions[action]
+        """A tab that is `leaving` the row is not kept waiting for it, and learns which rows to pass over instead."""
         try:
-            outcome, status = {"decision": store(sha256, (first, last), kind.model_validate_json(request.data))}, 200
+            made = desk.decide(sha256, (first, last), _ACTIONS[action].model_validate_json(request.data))
         except StaleError as error:
-            outcome, status = {"error": str(error)}, 409
-        return {**outcome, "row": row_view(rows, sheets, sha256, (first, last))}, status
+            return {"error": str(error), "row": row_view(rows, sheets, sha256, (first, last))}, 409
+        turns.tell(made, sha256)
+        if tab := request.args.get("leaving"):
+            return {"decision": made, "taken": turns.taken(tab)}, 200
+        return {"decision": made, "row": row_view(rows, sheets, sha256, (first, last))}, 200
+
+
+def _add_drafts(app: Flask, rows: Rows, sheets: Sheets) -> None:
+    """What a reviewer is told while typing. Nothing is stored."""
 
     @app.post(f"{_ROW}/read")
     def read(sha256: str, first: int, last: int) -> Record:
-        _content(rows, sha256, first, last)
+        rows.content(sha256, (first, last))
         asked = Question.model_validate_json(request.data)
         field = next((field for field in rows.fields if field.path == asked.path), None)
         if field is None:
             abort(404, f"The results have no field {asked.path}.")
-        conventions = sheets.conventions(sha256, (first, last))
-        values = meanings(field, asked.text, conventions, clicked=asked.clicked, credit_note=asked.credit_note)
-        choices = {choice.casefold(): choice for choice in sheets.choices.get(field.path, ())}
-        return {"readings": [to_page(choices.get(str(value).casefold(), value), asked.text) for value in values]}
+        read = partial(sheets.readings, sha256, (first, last), clicked=asked.clicked, credit_note=asked.credit_note)
+        return {"readings": read(field, asked.text)}
+
+    @app.post(f"{_ROW}/check")
+    def check(sha256: str, first: int, last: int) -> Record:
+        content, pages = rows.content(sha256, (first, last)), (first, last)
+        changes = entered_values(Draft.model_validate_json(request.data).changes, rows.fields, pages)
+        if pages not in content.rows:
+            return {"checks": []}
+        sheet = sheets.sheet(content, pages)
+        return {"checks": checks_view(sheet, sheet.values | changes)}
 
 
 def _add_pages(app: Flask, rows: Rows, sheets: Sheets) -> None:
@@ -121,20 +158,12 @@ def _add_pages(app: Flask, rows: Rows, sheets: Sheets) -> None:
 
     @app.get(f"{_PAGE}/picture")
     def picture(sha256: str, number: int) -> Response:
-        sources = _content(rows, sha256, number, number).sources
+        sources = rows.content(sha256, (number, number)).sources
         return Response(pictures.jpeg(sha256, sources, number, "small" in request.args), mimetype="image/jpeg")
 
     @app.get(f"{_PAGE}/words")
     def page_words(sha256: str, number: int) -> Record:
-        _content(rows, sha256, number, number)
+        rows.content(sha256, (number, number))
         for page in sheets.text(sha256).pages[number - 1 : number]:
             return {"aspect": page.width / page.height, "words": [{"text": t, "box": box} for t, box in words(page)]}
         return {"aspect": None, "words": []}
-
-
-def _content(rows: Rows, sha256: str, first: int, last: int) -> Content:
-    """A request names a content that the DEST holds, and never a path."""
-    content = rows.content(sha256)
-    if not content.pages[0] <= first <= last <= content.pages[1]:
-        raise UnknownError(f"{content.document} has no such page.")
-    return content

@@ -41,7 +41,7 @@ def open_review(dest: str, reviewer: str, model: str | None, host: str, port: in
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # It warns whenever a request has to wait.
         server = create_server(app, sockets=[listener], max_request_body_size=MAX_REQUEST_BYTES, ident="tcpn")
         url = f"http://{f'[{name}]' if ':' in name else name}:{port}/#{token}"
-        yield Review(url, address.is_loopback, rows.queue("", False, 1)[2], server.run)
+        yield Review(url, address.is_loopback, rows.queue.count_open(), server.run)
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -1,118 +1,153 @@
 """What the page is sent, as JSON."""
 
-from decimal import Decimal
-from itertools import groupby
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import date
+from decimal import Decimal, InvalidOperation
+from functools import partial
 
-from pipeline.core.fields import FieldValue
+from pipeline.core.fields import Field, FieldValue
 from pipeline.extraction.invoices.checks import failed_checks
-from pipeline.review.entries import to_page
-from pipeline.review.rows import Content, Record, Rows
-from pipeline.review.sheets import Entry, Sheet, Sheets, blocks
-from pipeline.review.wording import decision_text, label, page_range, reason_text, spelled
+from pipeline.review.entries import Entry, Values, as_extraction, to_page
+from pipeline.review.history import history, overlap
+from pipeline.review.queue import Filter, Queue, Record, row_id
+from pipeline.review.rows import Rows
+from pipeline.review.sheets import Sheet, Sheets, blocks
+from pipeline.review.signs import is_credit_note
+from pipeline.review.wording import label, reason_paths, reason_text, row_name, spelled
 from pipeline.storage.decisions import Pages
 
-_CHECKS = ("sum_mismatch", "items_mismatch", "iban_mismatch")
+_Read = Callable[[Field, str], list[dict[str, str]]]
 
 
-def queue_entry(row: Record) -> Record:
-    total = row["total"]
-    if total and total.lstrip("-").replace(".", "", 1).isdecimal():
-        total = spelled(Decimal(total), "0.00")
-    pages = row["first_page"], row["last_page"]
+def queue_view(queue: Queue, wanted: Filter, limit: int) -> Record:
+    (first, found), (reasons, vendors) = queue.listed(wanted, limit), queue.choices()
     return {
-        "id": _row_id(row["sha256"], pages),
-        "document": _name(row["document"], pages, row["is_split"]),
-        "vendor": row["vendor"],
-        "total": total and " ".join(filter(None, (total, row["currency"]))),
-        "state": row["state"],
-        "certainty": row["certainty"],
-        "reasons": list(map(reason_text, row["review_reasons"] or ())),
+        "entries": list(map(_queue_entry, first)),
+        "found": found,
+        "open": queue.count_open(),
+        "reasons": [reason | {"text": reason_text(reason["value"])} for reason in reasons],
+        "vendors": sorted(vendors, key=lambda vendor: vendor["value"]),
     }
 
 
 def row_view(rows: Rows, sheets: Sheets, sha256: str, pages: Pages) -> Record:
     """Pages that have been split give way to their first part. A rejected row comes without values."""
-    content = rows.content(sha256)
+    rows.catch_up()
+    content = rows.content(sha256, pages)
     if pages not in content.rows:
-        pages = next((part for part in content.rows if part[0] <= pages[1] and pages[0] <= part[1]), pages)
+        pages = next((part for part in content.rows if overlap(part, pages)), pages)
+    id_, decisions = row_id(sha256, pages), [line.id for line in content.decisions]
     view = {
-        "id": _row_id(sha256, pages),
+        "id": id_,
         "sha256": sha256,
         "pages": pages,
         "filePages": content.pages,
         "parts": list(content.rows),
-        "history": _history(content, pages),
+        "history": history(content, pages, sheets, rows.fields),
     }
     if (row := content.rows.get(pages)) is None:
-        blank: Record = {"blocks": [], "reasons": [], "lookalikes": [], "copies": 0}
-        return view | blank | {"document": _name(content.document, pages, pages != content.pages), "state": "rejected"}
+        blank: Record = {"blocks": [], "reasons": [], "checks": [], "twins": [], "copies": 0, "state": "rejected"}
+        name = row_name(content.document, pages, pages != content.pages)
+        return view | blank | {"document": name, "seen": {"decisions": decisions}}
     sheet = sheets.sheet(content, pages)
+    if row["is_split"]:
+        rows.queue.describe(id_, sheet.summary)
+    twins = [_queue_entry(twin) for twin in rows.queue.twins(id_, sheet.summary) if twin["state"] != "rejected"]
+    read = partial(sheets.readings, sha256, pages, clicked=True, credit_note=is_credit_note(sheet.values))
     return view | {
-        "document": _name(row["document"], pages, row["is_split"]),
+        "document": row_name(row["document"], pages, row["is_split"]),
         "state": "open" if row["needs_review"] else "reviewed" if row["reviewer"] else "cleared",
         "copies": row["copies"],
-        "lookalikes": list(map(queue_entry, rows.lookalikes(sha256, pages))),
+        "summary": _summary(sheet.summary),
+        "twins": twins,
         "reasons": _reasons(sheet),
-        "blocks": _blocks(rows, sheets, sheet),
+        "checks": checks_view(sheet, sheet.values),
+        "blocks": _blocks(rows, sheets, sheet, read),
+        "seen": {"decisions": decisions, "stamps": sheet.stamps, "twins": [twin["id"] for twin in twins]},
     }
 
 
-def _row_id(sha256: str, pages: Pages) -> str:
-    return f"{sha256}/{pages[0]}-{pages[1]}"
+def checks_view(sheet: Sheet, values: Values) -> list[Record]:
+    """The checks that `values` fail, and those that the row was flagged for. So a sum is seen to come right."""
+    failed = failed_checks(as_extraction(values))
+    return [
+        {
+            "text": failed.get(reason) or reason_text(reason),
+            "paths": reason_paths(reason),
+            "settled": reason not in failed,
+        }
+        for reason in dict.fromkeys([*_flagged_checks(sheet), *failed])
+    ]
 
 
-def _name(document: str, pages: Pages, is_part: bool) -> str:
-    return f"{document}, p. {page_range(*pages)}" if is_part else document
+def _flagged_checks(sheet: Sheet) -> list[str]:
+    failed = [*failed_checks(as_extraction(sheet.extracted)), *failed_checks(as_extraction(sheet.values))]
+    return [reason for reason in sheet.reasons if reason in failed or reason.endswith("_mismatch")]
 
 
-def _blocks(rows: Rows, sheets: Sheets, sheet: Sheet) -> list[Record]:
-    stamps = sheet.stamps
+def _reasons(sheet: Sheet) -> list[Record]:
+    """Those that are no checks. One about a field is settled once a reviewer has set the field."""
+    checks = _flagged_checks(sheet)
+    return [
+        {
+            "text": reason_text(reason, note),
+            "paths": reason_paths(reason),
+            "settled": any(path.partition(".")[0] in sheet.decided for path in reason_paths(reason)),
+        }
+        for reason, note in sheet.reasons.items()
+        if reason not in checks
+    ]
+
+
+def _queue_entry(row: Record) -> Record:
+    pages = row["first_page"], row["last_page"]
+    return _summary(row) | {
+        "id": row["id"],
+        "sha256": row["sha256"],
+        "pages": pages,
+        "document": row_name(row["document"], pages, row["is_split"]),
+        "state": row["state"],
+        "reasons": list(map(reason_text, row["review_reasons"] or ())),
+    }
+
+
+def _summary(row: Record) -> Record:
+    """A DEST's own fields of these names may hold any text."""
+    day, total = row["date"], row["total"]
+    with suppress(ValueError):
+        day = day and spelled(date.fromisoformat(day))
+    with suppress(InvalidOperation):
+        total = total and spelled(Decimal(total), "0.00")
+    total = total and " ".join(filter(None, (total, row["currency"])))
+    return {"vendor": row["vendor"], "number": row["number"], "date": day, "total": total}
+
+
+def _blocks(rows: Rows, sheets: Sheets, sheet: Sheet, read: _Read) -> list[Record]:
     return [
         {
             "name": name,
             "label": label(name),
             "isGroup": members[0].group is not None,
             "fields": [
-                {"name": f.name, "path": f.path, "label": label(f.name), "type": f.type}
-                | {"choices": sheets.choices.get(f.path, [])}
+                {"name": f.name, "path": f.path, "label": label(f.name), "type": f.type, "choices": sheets.choices(f)}
                 for f in members
             ],
-            "entry": _entry(sheet.values[name]),
-            "stamp": stamps[name],
+            "entry": _entry(members, sheet.values[name], read),
+            "rivals": list(map(_cell, sheet.rivals.get(name, ()))),
             "decided": name in sheet.decided,
         }
         for name, members in blocks(rows.fields).items()
     ]
 
 
-def _entry(entry: Entry) -> object:
+def _entry(members: list[Field], entry: Entry, read: _Read) -> object:
+    """A cell without a value comes with its text's readings, so that the first key can choose one."""
     if isinstance(entry, list):
-        return [{name: _entry(found) for name, found in line.items()} for line in entry]
-    return entry and _cell(entry)
+        return [{field.name: _entry([field], line[field.name], read) for field in members} for line in entry]
+    return entry and _cell(entry) | ({"readings": read(members[0], entry.text)} if entry.value is None else {})
 
 
 def _cell(found: FieldValue) -> Record:
     cell = {"text": found.text, "confidence": found.confidence, "page": found.page, "box": found.box}
     return cell | ({"value": None, "shown": found.text} if found.value is None else to_page(found.value, found.text))
-
-
-def _reasons(sheet: Sheet) -> list[Record]:
-    """The checks are made again on the values as they are now, so a reviewer sees a sum come right, or go wrong."""
-    failed = list(failed_checks(sheet.extraction))
-    reasons = []
-    for reason in dict.fromkeys([*sheet.reasons, *failed]):
-        path = reason.partition(":")[2]
-        settled = reason not in failed if reason in _CHECKS else path.partition(".")[0] in sheet.decided
-        reasons.append({"text": reason_text(reason), "path": path, "settled": settled})
-    return reasons
-
-
-def _history(content: Content, pages: Pages) -> list[Record]:
-    """The decisions about the file that stand, newest first."""
-    history = []
-    for id_, group in groupby(content.standing, key=lambda line: line.id):
-        first, *_ = lines = list(group)
-        where = "" if first.action == "split" or first.pages == pages else f" (p. {page_range(*first.pages)})"
-        text = f"{first.reviewer} {decision_text(lines)}{where}"
-        history.append({"id": id_, "text": text, "at": first.decided_at.isoformat()})
-    return history[::-1]

@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from pipeline.core.fields import Value
 from pipeline.storage.cells import amount_text
-from pipeline.storage.decisions import Decision
+from pipeline.storage.decisions import Decision, Pages
 
 _CAPITALS = {"bic", "iban", "id", "po", "sku", "vat"}
 _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
@@ -23,6 +23,11 @@ _REASONS = {
     "saved_again": "A later file of this name may be the same invoice",
     "split": "Split from a larger file, and not confirmed yet",
 }
+_CHECKED = {
+    "sum_mismatch": ("total", "subtotal", "tax"),
+    "items_mismatch": ("items.amount", "subtotal"),
+    "iban_mismatch": ("iban",),
+}
 
 
 def label(path: str) -> str:
@@ -31,9 +36,19 @@ def label(path: str) -> str:
     return words[:1].upper() + words[1:]
 
 
-def reason_text(reason: str) -> str:
+def reason_text(reason: str, note: str | None = None) -> str:
+    """A doubt about one field is said in few words, since the field itself shows the rest."""
     kind, _, path = reason.partition(":")
-    return _REASONS[kind].format(label(path)) if kind in _REASONS else label(reason)
+    wording = _REASONS.get(kind, "")
+    if note and "{}" not in wording:
+        return note
+    return wording.format(label(path)) or ": ".join(map(label, filter(None, (kind, path))))
+
+
+def reason_paths(reason: str) -> tuple[str, ...]:
+    """The fields that a reason is about."""
+    kind, _, path = reason.partition(":")
+    return (path,) if path else _CHECKED.get(kind, ())
 
 
 def spelled(value: Value, text: str = "") -> str:
@@ -51,6 +66,8 @@ def spelled(value: Value, text: str = "") -> str:
 def decision_text(lines: list[Decision]) -> str:
     """What one decision did, to follow its reviewer's name."""
     first = lines[0]
+    if first.action == "undo":
+        return "undid a decision"
     if first.action == "split":
         return "split it into pages " + ", ".join(page_range(*line.pages) for line in lines)
     if first.action == "reject":
@@ -60,3 +77,7 @@ def decision_text(lines: list[Decision]) -> str:
 
 def page_range(first: int, last: int) -> str:
     return str(first) if first == last else f"{first}–{last}"
+
+
+def row_name(document: str, pages: Pages, is_part: bool) -> str:
+    return f"{document}, p. {page_range(*pages)}" if is_part else document

@@ -83,14 +83,13 @@ def make_decisions(address):
         return ask(f"rows/{entry['id']}")
 
     def decide(row, action, **body):
-        stamps = {block["name"]: block["stamp"] for block in row["blocks"]}
-        return ask(f"rows/{row['id']}/{action}", reviewer="ana", stamps=stamps, **body)["row"]
+        return ask(f"rows/{row['id']}/{action}", reviewer="ana", seen=row["seen"], **body)["row"]
 
     row = only_row("queue")
     (reading,) = ask(f"rows/{row['id']}/read", path="total", text=typed)["readings"]
     row = decide(row, "correct", changes={"total": {"text": typed, "value": reading["value"]}})
     assert decide(row, "correct", confirm=True)["state"] == "reviewed"
-    assert decide(only_row(f"queue?all&search={searched}"), "reject", reason="duplicate")["state"] == "rejected"
+    assert decide(only_row(f"queue?search={searched}"), "reject", reason="duplicate")["state"] == "rejected"
 
 
 @pytest.mark.servers

@@ -118,9 +118,9 @@ def test_review_confirms_with_the_pairs_kept_and_splits_without_them(dest, runs)
         (entry,) = http.get("/api/queue").json["entries"]
 
         def decide(action, **body):
-            blocks = http.get(f"/api/rows/{entry['id']}").json["blocks"]
-            assert len(blocks) == 2 * (TAGGING in runs)
-            body |= {"reviewer": "ana", "stamps": {block["name"]: block["stamp"] for block in blocks}}
+            row = http.get(f"/api/rows/{entry['id']}").json
+            assert len(row["blocks"]) == 2 * (TAGGING in runs)
+            body |= {"reviewer": "ana", "seen": row["seen"]}
             assert http.post(f"/api/rows/{entry['id']}/{action}", json=body).status_code == 200
             return rows(dest, "SELECT needs_review, len(pairs), fields FROM invoices WHERE document = 'form'")
 

@@ -11,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pipeline import TcpnError, query
+from pipeline.review.queue import Filter
 from pipeline.review.rows import Rows
 from pipeline.storage.current import VIEW_SQL
 from pipeline.storage.reviewing import Reviewer
@@ -113,11 +114,14 @@ def test_corrections_pass_on_where_the_model_reads_the_same(tmp_path, ana):
 def test_rejecting_the_later_version_brings_back_the_earlier_for_review(tmp_path, ana):
     add_results(tmp_path, [saved(0, "a"), new := saved(1, "ab")])
     review = Rows(str(tmp_path))
-    assert [row["sha256"] for row in review.queue("", True, 9)[0]] == [new.sha256]
+    assert [row["sha256"] for row in review.queue.listed(Filter(finished=True), 9)[0]] == [new.sha256]
     ana.reject(subject(new), "duplicate")
     assert rows(tmp_path) == [(1, 1, 10, ["saved_again"])]
     assert not review.content(new.sha256).rows
-    assert [(row["last_page"], row["state"]) for row in review.queue("", True, 9)[0]] == [(1, "open"), (2, "rejected")]
+    assert [(row["last_page"], row["state"]) for row in review.queue.listed(Filter(finished=True), 9)[0]] == [
+        (1, "open"),
+        (2, "rejected"),
+    ]
     review.close()
 
 

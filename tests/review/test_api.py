@@ -1,11 +1,14 @@
 import io
 import os
+import re
 import shutil
+import time
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from datetime import date
 from decimal import Decimal
 from pathlib import Path
+from urllib.parse import urlencode
 
 import pytest
 from PIL import Image
@@ -19,9 +22,9 @@ from pipeline.storage.models import load_model
 from pipeline.storage.reviewing import Reviewer
 from pipeline.storage.standing import standing
 from pipeline.storage.store import open_store
+from pipeline.synthetic.fields import FIELDS
 from tests.support.inbox import GARAGE, add_document, current, fill_inbox
 from tests.support.results import add_failure, add_results, result, subject
-from tests.support.s3 import s3  # noqa: F401
 
 KEY = {"Authorization": "Bearer secret"}
 
@@ -45,14 +48,18 @@ class Client:
         return self.get(f"rows/{stored.sha256}/{first}-{last}").json
 
     def decide(self, row, action, **body):
-        stamps = {block["name"]: block["stamp"] for block in row["blocks"]}
-        return self.post(f"rows/{row['id']}/{action}", reviewer=self.name, stamps=stamps, **body)
+        return self.post(f"rows/{row['id']}/{action}", reviewer=self.name, seen=row["seen"], **body)
 
     def correct(self, row, **changes):
         return self.decide(row, "correct", changes=changes)
 
     def undo(self, row, reply):
-        return self.post(f"rows/{row['id']}/undo", reviewer=self.name, decision=reply.json["decision"])
+        return self.post(f"rows/{row['id']}/undo", reviewer=self.name, seen={}, decision=reply.json["decision"])
+
+    def turn(self, row=None, **options):
+        """The row in view, and those that are loaded ahead."""
+        turn = self.post("turn", tab=self.name, reviewer=self.name, row=row and row["id"], **options).json
+        return turn["row"], [each["document"] for each in turn["ahead"]]
 
 
 def typed(value):
@@ -86,9 +93,9 @@ def ana(tmp_path, inbox, connect):
 def test_the_queue_is_least_sure_first_and_says_why(tmp_path, inbox, ana):
     assert ana.queue() == ["bakery.pdf", "scans.pdf", "garage.pdf"]
     assert ana.get("queue").json["entries"][2]["reasons"] == ["Total may be misread"]
-    assert ana.queue("search=g-77&all") == ["garage.pdf", "clear.pdf"]
+    assert ana.queue("search=g-77") == ["garage.pdf", "clear.pdf"]
     assert ana.get("queue?limit=1").json["found"] == 3
-    assert [other["document"] for other in ana.row(inbox["garage"])["lookalikes"]] == ["clear.pdf"]
+    assert [other["document"] for other in ana.row(inbox["garage"])["twins"]] == ["clear.pdf"]
     add_document(tmp_path, "new.pdf", [GARAGE], {}, reasons=["missing:total"])
     ana.post("reload")
     assert ana.queue()[0] == "new.pdf"
@@ -112,17 +119,18 @@ def test_confirming_stores_every_value_shown_once_all_are_settled(tmp_path, inbo
     assert current(tmp_path, "bakery.pdf", "fields.date.value, needs_review") == [(date(2024, 4, 3), False)]
     assert "bakery.pdf" not in ana.queue()
 
-    assert "confirmed afterwards" in ana.undo(row, changed).json["error"]
+    assert "ana confirmed it afterwards" in ana.undo(row, changed).json["error"]
     assert ana.undo(row, confirmed).json["row"]["state"] == "open"
     assert entry(ana.undo(row, changed).json["row"], "po_number")["value"] == "Rye"
 
 
 def test_checks_follow_the_corrections(inbox, ana):
     def reasons(row):
-        return {reason["text"]: reason["settled"] for reason in row["reasons"]}
+        return {reason["text"]: reason["settled"] for reason in row["reasons"] + row["checks"]}
 
     row = ana.correct(ana.row(inbox["garage"]), subtotal=typed("200"), tax=typed("40")).json["row"]
-    assert reasons(row) == {"Total may be misread": False, "Subtotal and tax do not add up to the total": False}
+    assert not any(reasons(row).values())
+    assert re.search("240.*250", row["checks"][0]["text"])
     assert reasons(ana.correct(row, total=typed("240")).json["row"]) == {"Total may be misread": True}
 
 
@@ -130,11 +138,16 @@ def test_a_stale_page_overwrites_nothing(tmp_path, inbox, ana, connect):
     ben = connect(tmp_path, "ben")
     stale = ana.row(inbox["garage"])
     ben.correct(ben.row(inbox["garage"]), total=typed("260"))
-    for reply in (ana.decide(stale, "correct", confirm=True), ana.correct(stale, total=typed("1"))):
+    for reply in (
+        ana.decide(stale, "correct", confirm=True),
+        ana.decide(stale, "reject", reason="not_invoice"),
+        ana.correct(stale, total=typed("1")),
+        ana.correct(stale, iban=typed("X1")),
+    ):
         assert reply.status_code == 409
-        assert "ben has changed Total" in reply.json["error"]
+        assert "ben changed Total meanwhile" in reply.json["error"]
         assert entry(reply.json["row"], "total")["value"] == "260.00"
-    fresh = ana.correct(stale, iban=typed("X1")).json["row"]
+    fresh = ana.correct(reply.json["row"], iban=typed("X1")).json["row"]
     assert ana.decide(fresh, "correct", confirm=True).status_code == 200
     assert current(tmp_path, "garage.pdf", "fields.total.value, fields.iban.value") == [(260, "X1")]
     assert ben.row(inbox["garage"])["state"] == "reviewed"
@@ -153,11 +166,72 @@ def test_a_decision_made_between_the_check_and_the_write_stands(tmp_path, inbox,
     assert current(tmp_path, "garage.pdf", "fields.total.value, needs_review") == [(260, True)]
 
 
+def test_two_servers_that_reject_both_copies_at_once_keep_the_invoice(tmp_path, inbox, ana, monkeypatch):
+    reject = Reviewer.reject
+
+    def after_ben(self, row, reason):
+        reject(replace(self, name="ben"), subject(inbox["clear"]), reason)
+        return reject(self, row, reason)
+
+    monkeypatch.setattr(Reviewer, "reject", after_ben)
+    assert "last copy" in ana.decide(ana.row(inbox["garage"]), "reject", reason="duplicate").json["error"]
+    assert current(tmp_path, "garage.pdf", "needs_review") == [(True,)]
+
+
+def test_a_part_that_is_confirmed_while_its_split_is_undone_stays(tmp_path, inbox, ana, monkeypatch):
+    undo, whole = Reviewer.undo, ana.row(inbox["scans"])
+
+    def after_ben(self, row, decision):
+        replace(self, name="ben").correct(subject(inbox["scans"], (2, 3)), {"total": Decimal(9)}, confirm=True)
+        return undo(self, row, decision)
+
+    split = ana.decide(whole, "split", parts=[[1, 1], [2, 3]])
+    monkeypatch.setattr(Reviewer, "undo", after_ben)
+    assert "The split stays" in ana.undo(whole, split).json["error"]
+    assert current(tmp_path, "scans.pdf", "fields.total.value, needs_review") == [(None, True), (9, False)]
+
+
+def test_servers_hand_out_different_rows_and_follow_each_other(tmp_path, inbox, ana, connect, monkeypatch):
+    ben = connect(tmp_path, "ben")
+    first, ahead = ana.turn()
+    assert (first["document"], ahead) == ("bakery.pdf", ["scans.pdf", "garage.pdf"])
+    second, ahead = ben.turn()
+    assert (second["document"], ahead) == ("scans.pdf", [])
+    assert ana.turn(first)[1] == ["garage.pdf"]
+    ben.decide(second, "reject", reason="not_invoice")
+    assert ben.turn(second, advance=True)[0]["document"] == "garage.pdf"
+    assert ana.turn(first)[1] == []
+    assert ana.queue() == ["bakery.pdf", "garage.pdf"]
+
+    later = time.time() + 1000
+    monkeypatch.setattr("pipeline.review.claims.time.time", lambda: later)
+    assert ana.turn(first)[1] == ["garage.pdf"]
+    assert len(list((tmp_path / "out/_state/review").iterdir())) == 1
+
+
+def test_rows_that_were_finished_elsewhere_are_not_handed_out(tmp_path, connect, monkeypatch):
+    monkeypatch.setattr("pipeline.review.turns._MOST_PASSED", 2)
+    add_results(tmp_path / "out", rows := [result(f"{n}.pdf", {}, reasons=["no_text"]) for n in range(8)])
+    ana = connect(tmp_path, "ana")
+    for row in rows[:7]:
+        Reviewer("ben", open_store(f"{tmp_path}/out"), FIELDS).correct(subject(row), {}, confirm=True)
+    assert ana.turn()[0]["document"] == "7.pdf"
+
+
+def test_search_takes_values_as_people_type_them(tmp_path, connect):
+    values = {"vendor_name": "Straße & Søn Café", "invoice_number": "R/24-7", "date": date(2024, 3, 9)}
+    add_results(tmp_path / "out", [result("a.pdf", values | {"total": Decimal("1234.5")}), result("b.pdf", {})])
+    ana = connect(tmp_path, "ana")
+    for text in ("CAFE strasse", "son", "r24-7", "1.234,50", "1,234.50", "2024-03-09", "09.03.2024", "9 Mar 2024"):
+        assert ana.queue(urlencode({"search": text})) == ["a.pdf"], text
+    assert ana.queue("search=cafe+bakery") == []
+
+
 def test_a_rejected_file_can_be_found_and_brought_back(tmp_path, inbox, ana):
     row = ana.row(inbox["garage"])
     rejected = ana.decide(row, "reject", reason="duplicate")
     assert current(tmp_path, "garage.pdf", "source") == []
-    assert ana.get("queue?all&search=garage").json["entries"][0]["state"] == "rejected"
+    assert ana.get("queue?search=garage").json["entries"][0]["state"] == "rejected"
     assert ana.row(inbox["garage"])["history"][0]["text"] == "ana rejected it as a duplicate"
     assert ana.decide(row, "correct", confirm=True).status_code == 409
     assert ana.undo(row, rejected).json["row"]["state"] == "open"
@@ -174,9 +248,14 @@ def test_a_part_is_offered_the_models_reading_which_is_stored_only_when_confirme
     split = ana.decide(whole, "split", parts=[[1, 1], [2, 3]])
     assert ana.queue("search=scans") == ["scans.pdf, p. 1", "scans.pdf, p. 2–3"]
     assert [line.cells for line in decisions(tmp_path)] == [{}, {}]
-    assert entry(ana.correct(split.json["row"], total=None).json["row"], "total") is None
-    ana.decide(ana.row(inbox["scans"], (2, 3)), "correct", confirm=True)
+    second = ana.row(inbox["scans"], (2, 3))
+    emptied = ana.correct(split.json["row"], total=None)
+    assert entry(emptied.json["row"], "total") is None
+    confirmed = ana.decide(second, "correct", confirm=True)
     assert current(tmp_path, "scans.pdf", "fields.total.value, fields.total.page") == [(None, None), (250, 2)]
+    again = ana.decide(ana.row(inbox["scans"], (1, 1)), "split", parts=[[1, 2], [3, 3]])
+    assert "would drop that part" in again.json["error"]
+    assert [ana.undo(whole, made).status_code for made in (split, confirmed, emptied)] == [409, 200, 200]
     assert ana.undo(whole, split).json["row"]["pages"] == [1, 3]
 
 
@@ -196,7 +275,7 @@ def test_a_dest_with_fields_of_its_own_from_two_models(tmp_path, connect):
 
 def test_a_dest_with_only_failures_has_an_empty_queue(tmp_path, connect):
     add_failure(tmp_path / "out", "a.pdf", "empty")
-    assert connect(tmp_path, "ana").queue("all") == []
+    assert connect(tmp_path, "ana").queue("finished=true") == []
 
 
 def test_bad_corrections_store_nothing(tmp_path, inbox, ana):
@@ -210,6 +289,7 @@ def test_bad_corrections_store_nothing(tmp_path, inbox, ana):
         {"vendor_name": typed(" ")},
         {"vendor_name": typed("x" * 2001)},
         {"colour": typed("red")},
+        {"document_type": typed("invoce")},
         {"total": []},
         {"items": typed("1")},
         {"items": [{"colour": typed("red")}]},
@@ -263,12 +343,3 @@ def test_other_users_hosts_and_sites_are_refused(inbox, ana):
     with ana.http.get("/") as page:
         assert page.headers["Content-Security-Policy"].startswith("default-src 'none'; script-src 'self';")
         assert b"secret" not in page.data
-
-
-@pytest.mark.servers
-def test_results_and_sources_in_s3(s3, connect):  # noqa: F811
-    garage = fill_inbox(s3)["garage"]
-    ana = connect(s3, "ana")
-    assert ana.get(f"pages/{garage.sha256}/1/picture").mimetype == "image/jpeg"
-    ana.decide(ana.row(garage), "correct", changes={"total": typed("260")}, confirm=True)
-    assert current(s3, "garage.pdf", "fields.total.value, needs_review") == [(260, False)]

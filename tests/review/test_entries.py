@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pipeline.core.fields import DateOrder, Field, FieldType
-from pipeline.review.entries import from_page, meanings, to_page
+from pipeline.review.entries import choices_meant, from_page, meanings, to_page
 from pipeline.values.conventions import Conventions
 
 TOTAL, DATE = Field("total", FieldType.AMOUNT), Field("date", FieldType.DATE)
@@ -23,7 +23,7 @@ GERMAN = Conventions(",", DateOrder.DMY)
         (TOTAL, "1,234.50 €", {}, [Decimal("1234.5")]),
         (TOTAL, "12,5o", {}, []),
         (TOTAL, "Tax 4.50 Total 19.80", {"clicked": True}, [Decimal("19.8"), Decimal("4.5")]),
-        (TOTAL, "9.00", {"credit_note": True}, [-9, 9]),
+        (TOTAL, "9.00", {"negative": True}, [-9, 9]),
         (Field("number", FieldType.IDENTIFIER), " 007\n1 ", {}, ["007 1"]),
     ],
 )
@@ -39,3 +39,18 @@ def test_a_value_as_shown_can_be_typed_back(value):
     sent = to_page(value, "")
     assert from_page(field, sent["value"]) == value
     assert value in meanings(field, sent["shown"], Conventions())
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "expected"),
+    [
+        ("document_type", "Credit Note", ["credit note"]),
+        ("document_type", "invoce", ["invoice"]),
+        ("document_type", "re", ["receipt", "reminder"]),
+        ("document_type", "Aldi", []),
+        ("cost_centre", "invoce", ["invoice", "invoce"]),
+    ],
+)
+def test_only_a_type_must_be_one_of_its_choices(name, text, expected):
+    choices = ["credit note", "invoice", "receipt", "reminder"]
+    assert choices_meant(Field(name, FieldType.TEXT), text, choices) == expected

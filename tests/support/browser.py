@@ -17,16 +17,31 @@ _OFFLINE = (
     "--disable-sync",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 )
-_PATIENCE_MS = 30_000
+_PATIENCE_MS = 20_000
+_UNTIL = """([selector, patience]) => new Promise((resolve, reject) => {
+    const look = () => document.querySelector(selector) && (observer.disconnect(), resolve());
+    const observer = new MutationObserver(look);
+    observer.observe(document.body, { attributes: true, subtree: true });
+    setTimeout(() => reject(new Error(`Nothing matches ${selector}`)), patience);
+    look();
+})"""
+"""Playwright's own waits sleep for up to a second between looks."""
+SCREEN = {"width": 1366, "height": 768}
 
 
 @pytest.fixture(scope="module")
 def browser():
     """For one module only, since Playwright keeps an event loop running in the main thread."""
-    chromium = shutil.which("chromium")
-    assert chromium, "Chromium is missing: run .ci/install-chromium"
+    with chromium() as opened:
+        yield opened
+
+
+@contextmanager
+def chromium():
+    program = shutil.which("chromium")
+    assert program, "Chromium is missing: run .ci/install-chromium"
     expect.set_options(timeout=_PATIENCE_MS)
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium, args=_OFFLINE) as opened:
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=program, args=_OFFLINE) as opened:
         yield opened
 
 
@@ -38,7 +53,7 @@ def review(browser):
 
         def start(dest, *options):
             url = stack.enter_context(serving(dest, *options))
-            context = stack.enter_context(browser.new_context(viewport={"width": 1440, "height": 900}))
+            context = stack.enter_context(browser.new_context(viewport=SCREEN))
             pages.append(ReviewPage(context.new_page(), url))
             return pages[-1]
 
@@ -72,7 +87,7 @@ class ReviewPage:
         self.wait()
 
     def wait(self):
-        expect(self.page.locator("body")).to_have_attribute("aria-busy", "false")
+        self.page.evaluate(_UNTIL, ['body[aria-busy="false"]', _PATIENCE_MS])
 
     @property
     def document(self):
@@ -87,11 +102,23 @@ class ReviewPage:
     def field(self, name):
         return self.page.locator(f"#field-{name}")
 
-    def press(self, key):
-        self.page.keyboard.press(key)
-        self.wait()
+    def look(self):
+        """Takes the moment that the page asks for before it accepts a decision."""
+        ready = 'body[aria-busy="false"] :is(main[hidden], #confirm[aria-disabled="false"])'
+        self.page.evaluate(_UNTIL, [ready, _PATIENCE_MS])
+
+    def press(self, *keys):
+        for key in keys:
+            if "Enter" in key:
+                self.look()
+            self.page.keyboard.press(key)
+            self.wait()
+
+    def type(self, text):
+        self.page.keyboard.type(text)
 
     def click(self, name, within=None):
+        self.look()
         (within or self.page).get_by_role("button", name=name, exact=True).click()
         self.wait()
 
@@ -99,8 +126,17 @@ class ReviewPage:
         self.page.locator("#queue button", has=self.page.get_by_text(document, exact=True)).click()
         self.wait()
 
+    def find(self, document):
+        """Opens any row, finished or not, and leaves the search empty."""
+        self.page.locator("#search").fill(document)
+        self.open(document)
+        self.page.locator("#search").evaluate("input => { input.value = ''; input.parentNode.oninput(); }")
+        self.wait()
+
     def correct(self, name, text):
         """Types a value that has one reading, or nothing for an absent one, and stores it."""
+        if not self.field(name).is_visible():
+            self.press("Alt+m")
         self.field(name).fill(text)
         self.field(name).blur()
         self.wait()

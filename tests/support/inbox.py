@@ -21,7 +21,7 @@ BAKERY = (("Corner Bakery Ltd",), ("Date", "03/04/2024"), ("Rye bread", "4.50"),
 GARAGE = (("Hill Garage",), ("Invoice", "G-77"), ("Date", "25/12/2018"), ("Total due", "250.00"))
 
 
-def add_document(root, name, pages, values, *, reasons=(), doubts=None):
+def add_document(root, name, pages, values, *, reasons=(), doubts=None, rivals=None):
     """Files a PDF under `root`/in and its row under `root`/out. `doubts` replaces cells of single fields."""
     inbox, dest = open_store(f"{root}/in"), open_store(f"{root}/out")
     data = pdf(*(partial(type_receipt, rows=rows) for rows in pages))
@@ -29,6 +29,7 @@ def add_document(root, name, pages, values, *, reasons=(), doubts=None):
     inbox.write(name, data)
     row = result(name, values, pages=len(pages), reasons=reasons)
     row.extraction.fields.update(doubts or {})
+    row.extraction.rivals.update(rivals or {})
     row = replace(row, source=inbox.locate(name), sha256=hashlib.sha256(data).hexdigest())
     TextStore(dest).put(row.sha256, StoredText.encode(Reader().read(data), DEFAULT_OCR.version))
     add_results(dest.uri, [row])

@@ -27,14 +27,14 @@ export async function get(path) {
   return (await request(path)).json();
 }
 
-export async function post(path, body = {}) {
-  return (await request(path, { method: "POST", body: JSON.stringify(body) })).json();
+export async function post(path, body = {}, options = {}) {
+  return (await request(path, { method: "POST", body: JSON.stringify(body), ...options })).json();
 }
 
-export async function loadPicture(image, path, isWanted = () => true) {
-  const blob = await (await request(path)).blob();
-  if (!isWanted()) return;
-  const url = URL.createObjectURL(blob);
-  image.src = url;
-  await image.decode().finally(() => URL.revokeObjectURL(url));
+/** An image element that is ready to be drawn. */
+export async function loadPicture(path) {
+  const image = Object.assign(new Image(), { alt: "", draggable: false });
+  image.src = URL.createObjectURL(await (await request(path)).blob());
+  await image.decode().finally(() => URL.revokeObjectURL(image.src));
+  return image;
 }

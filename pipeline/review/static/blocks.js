@@ -1,94 +1,102 @@
 // What is stored as a whole: a single field, or a group such as the line items.
 
 import { button, element } from "./dom.js";
-import { Editor } from "./editor.js";
+import { Editor, valueKey } from "./editor.js";
 
+const MOST_COLUMNS = 5;
 const bare = (cell) => cell && { text: cell.text, value: cell.value, page: cell.page, box: cell.box };
 
-/** A row of a group's table, with a last column for its button. */
-function grid(fields, className, ...children) {
-  const node = element("div", { className }, ...children);
-  const columns = fields.map((field) => `minmax(0, ${field.type === "text" ? 2.3 : 1}fr)`);
-  node.style.gridTemplateColumns = `${columns.join(" ")} 24px`;
-  return node;
-}
-
 class Block {
-  /** What a colleague stored while this page had an edit of its own, until the reviewer picks one. */
-  theirs = null;
+  /** The stored entry that the edits start from. */
+  #base = null;
+  /** The entry that the server last gave. It is not the base if a colleague has changed what is being edited. */
+  #latest = null;
+  /** Edits without text, made and stored: a field is marked absent, or a line is removed. */
+  #forced = { made: 0, stored: 0 };
   #warning = element("div", { className: "conflict" });
 
   constructor(data, sheet) {
     const { name, label, fields, isGroup } = data;
     Object.assign(this, { name, label, fields, isGroup, sheet });
-    this.node = element("div", { className: isGroup ? "group" : "field" }, ...this.build(), this.#warning);
+    this.node = element("div", { className: isGroup ? "group" : "field", hidden: true }, ...this.build(), this.#warning);
     this.node.dataset.name = name;
   }
 
   get isSettled() {
-    return !this.theirs && this.editors.every((editor) => editor.isSettled);
+    return !this.#warning.firstChild && this.editors.every((editor) => editor.isSettled);
+  }
+
+  get isEdited() {
+    return this.#forced.made > this.#forced.stored || this.editors.some((editor) => editor.isEdited);
   }
 
   load(data) {
-    Object.assign(this, { stamp: data.stamp, decided: data.decided, theirs: null, isForced: false });
+    this.#base = this.#latest = data.entry;
+    this.#forced.stored = this.#forced.made;
     this.#warning.replaceChildren();
     this.fill(data.entry);
   }
 
-  /** Takes in the server's state without losing an edit. */
+  /** Takes in the server's state without losing an edit, and says whether it had other values. */
   update(data) {
     this.decided = data.decided;
-    if (data.stamp === this.stamp) return;
-    if (!this.isEdited) {
+    for (const editor of this.editors) editor.rivals = data.rivals;
+    if (this.#key(data.entry) === this.#key(this.#latest)) return false;
+    if (this.isEdited) this.dispute(data);
+    else {
       this.load(data);
       this.node.animate({ background: ["#ffe9a8", "transparent"] }, 4000);
-      return;
     }
-    this.theirs = data;
-    const lines = this.isGroup
-      ? data.entry.map((line) => this.fields.map((field) => line[field.name]))
-      : [[data.entry]];
-    const shown = lines.map((cells) => cells.map((cell) => cell?.shown ?? "absent").join(" · ")).join("\n");
-    const keep = () => (this.load(data), this.sheet.draw());
-    const replace = () => {
-      Object.assign(this, { stamp: data.stamp, theirs: null });
-      this.#warning.replaceChildren();
-      this.save();
-    };
+    return true;
+  }
+
+  /** Asks whether the edit is still wanted. */
+  dispute(data) {
+    this.#latest = data.entry;
+    const shown = this.#cells(data.entry).map((cells) => cells.map((cell) => cell?.shown ?? "absent").join(" · "));
+    const pick = (action) => () => (this.sheet.acknowledge(), action(), this.sheet.edited());
     this.#warning.replaceChildren(
-      element("p", {}, `A colleague has meanwhile stored: ${shown || "no lines"}`),
-      button("Keep theirs", keep),
-      button("Use mine", replace),
+      element("p", {}, `Your change is not saved. Stored now: ${shown.join("\n") || "no lines"}`),
+      button(
+        "Keep theirs",
+        pick(() => this.load(data)),
+      ),
+      button(
+        "Use mine",
+        pick(() => (this.#warning.replaceChildren(), this.save())),
+        { title: this.isGroup ? "Their changes to other cells stay" : "" },
+      ),
     );
   }
 
-  get isEdited() {
-    return this.isForced || this.editors.some((editor) => editor.isEdited);
-  }
-
-  /** Stores the block though no text was typed: it is marked absent, or has lost a line. */
   force() {
-    this.isForced = true;
-    this.edited();
+    this.#forced.made++;
+    this.sheet.edited();
     this.save();
-  }
-
-  edited() {
-    this.sheet.draw();
   }
 
   save() {
     if (this.isEdited) this.sheet.onSave(this);
   }
 
-  /** The change to send, and what to call once it is stored. */
+  /** The request that stores the edit, and what to call once it has. */
   change() {
+    const [entry, forced] = [this.entry(), this.#forced.made];
     const sent = this.editors.map((editor) => [editor, editor.cell]);
-    const done = (data) => {
-      Object.assign(this, { stamp: data.stamp, isForced: this.editors.length !== sent.length });
+    const done = () => {
+      this.#base = this.#latest = entry;
+      this.#forced.stored = forced;
       for (const [editor, cell] of sent) editor.stored(cell);
     };
-    return { entry: this.entry(), done };
+    return { body: { changes: { [this.name]: entry }, bases: this.isGroup ? { [this.name]: this.#base } : {} }, done };
+  }
+
+  #cells(entry) {
+    return this.isGroup ? entry.map((line) => this.fields.map((field) => line[field.name])) : [[entry]];
+  }
+
+  #key(entry) {
+    return JSON.stringify(this.#cells(entry).map((cells) => cells.map((cell, at) => valueKey(cell, this.fields[at]))));
   }
 }
 
@@ -124,19 +132,16 @@ export class Single extends Block {
 export class Group extends Block {
   build() {
     this.lines = [];
-    this.body = element("div");
-    this.waiting = element(
-      "p",
-      { className: "waiting" },
-      "Your changes here are saved once every red cell is settled.",
-    );
-    this.head = grid(
-      this.fields,
-      "head",
+    this.columns = new Set();
+    this.head = element(
+      "div",
+      { className: "head" },
       ...this.fields.map((field) => element("span", { className: field.type }, field.label)),
     );
-    const add = button("+ Add a line", () => this.#add({})[0].input.focus(), { className: "quiet" });
-    return [element("header", {}, element("h3", {}, this.label), add), this.head, this.body, this.waiting];
+    this.table = element("div", { className: "table" });
+    this.waiting = element("p", { className: "waiting" }, "Your changes here are saved once no cell is red.");
+    const add = button("+ Add a line", () => this.addLine(), { className: "quiet" });
+    return [element("header", {}, element("h3", {}, this.label), add), this.table, this.waiting];
   }
 
   get editors() {
@@ -144,9 +149,11 @@ export class Group extends Block {
   }
 
   fill(lines) {
+    const active = this.editors.findIndex((editor) => editor.isActive);
     this.lines = [];
-    this.body.replaceChildren();
+    this.table.replaceChildren(this.head);
     for (const line of lines) this.#add(line);
+    this.editors[active]?.input.focus();
   }
 
   entry() {
@@ -154,8 +161,25 @@ export class Group extends Block {
     return filled.map((line) => Object.fromEntries(line.map((editor) => [editor.field.name, bare(editor.cell)])));
   }
 
+  addLine() {
+    if (!this.columns.size) this.columns = new Set(this.fields);
+    const line = this.#add({});
+    this.sheet.draw();
+    line.find((editor) => !editor.input.hidden).input.focus();
+  }
+
+  /** Columns that are empty in every line are folded away. Among many, the first has a row of its own. */
   draw() {
-    this.head.hidden = !this.lines.length;
+    for (const { cell, field } of this.editors) if (cell) this.columns.add(field);
+    const shown = this.fields.filter((field) => this.columns.has(field) || this.sheet.isUnfolded);
+    const isWide = shown.length > MOST_COLUMNS;
+    const width = ({ type }, at) => (type === "amount" ? "minmax(max-content, auto)" : at ? "auto" : "1fr");
+    const widths = shown.slice(isWide ? 1 : 0).map(width);
+    this.table.style.gridTemplateColumns = `${widths.join(" ")} 24px`;
+    this.table.classList.toggle("wide", isWide);
+    this.table.hidden = !this.lines.length;
+    this.fields.forEach((field, at) => (this.head.children[at].hidden = !shown.includes(field)));
+    for (const { input, field } of this.editors) input.hidden = !shown.includes(field);
     this.waiting.hidden = !(this.isEdited && this.editors.some((editor) => editor.state === "unsettled"));
   }
 
@@ -167,16 +191,11 @@ export class Group extends Block {
       this.force();
     };
     const minus = button("×", remove, { className: "quiet", title: "Remove this line", ariaLabel: "Remove line" });
-    const node = grid(
-      this.fields,
-      "line",
-      ...line.map((editor) => editor.input),
-      minus,
-      ...line.map((editor) => editor.note),
-    );
+    const inputs = line.map((editor) => editor.input);
+    const node = element("div", { className: "line" }, ...inputs, minus, ...line.map((editor) => editor.note));
     for (const editor of line) editor.set(cells[editor.field.name] ?? null);
     this.lines.push(line);
-    this.body.append(node);
+    this.table.append(node);
     return line;
   }
 }

@@ -1,17 +1,27 @@
 // The input for one value. Its cell is null for an absent value, and has no `value` until its text has one reading.
 
-import { button, element } from "./dom.js";
+import { button, element, fill } from "./dom.js";
 
-const SURE = 0.85;
-const MOST_CHOICES = 6;
+const LIKELY = 0.5;
+const MOST_READINGS = 6;
 const EXAMPLES = {
   date: "a date, such as 25 Dec 2024",
   amount: "a number, such as 1234.50",
   currency: "a currency, such as EUR",
 };
 
+/** Equal for cells with the same value. */
+export function valueKey(cell, { type }) {
+  if (!cell?.value) return cell && `?${cell.text}`;
+  return type === "amount" ? cell.value.replace(/\.0+$/, "") : cell.value;
+}
+
 export class Editor {
   cell = null;
+  /** The other values that the model saw. */
+  rivals = [];
+  /** Whether the reviewer has accepted or changed it. */
+  isChecked = false;
   /** Resolves when the text in the input has been read. */
   ready = Promise.resolve();
   #stored = null;
@@ -22,7 +32,7 @@ export class Editor {
   /** `block` is told of edits, and reaches the server. */
   constructor(field, block) {
     Object.assign(this, { field, block });
-    const wraps = field.type === "text" && !field.choices.length;
+    const wraps = !(field.type in EXAMPLES) && !field.choices.length;
     this.input = element(wraps ? "textarea" : "input", {
       className: field.type,
       maxLength: 2000,
@@ -59,18 +69,30 @@ export class Editor {
     if (!this.isSettled && this.#readings) return "unsettled";
     if (this.isEdited) return "edited";
     if (this.block.decided) return "decided";
-    const isFlagged = this.block.sheet.doubts.has(this.field.path);
-    return isFlagged && (!this.block.isGroup || this.cell?.confidence < SURE) ? "doubtful" : "";
+    if (this.block.sheet.isFlagged(this)) return "doubtful";
+    return this.cell?.confidence < LIKELY ? "unsure" : "";
+  }
+
+  /** The cells that the arrow keys go through: the readings of an unclear text, or else the value and its rivals. */
+  get options() {
+    const { choices } = this.field;
+    const readings = this.#readings ?? [];
+    const isUnclear = readings.length > (this.isEdited ? 1 : 0);
+    const others = choices.length
+      ? choices.map((text) => ({ text, value: text, shown: text }))
+      : [this.#stored, ...this.rivals].filter((cell) => cell?.value);
+    const cells = isUnclear ? [...readings.slice(0, MOST_READINGS), ...(this.#stored?.value ? [] : others)] : others;
+    return cells.filter((cell, at) => cells.findIndex((other) => this.#isSame(cell, other)) === at);
   }
 
   set(cell) {
     this.cell = this.#stored = cell;
-    this.#readings = this.#place = null;
-    this.input.value = cell?.shown ?? "";
-    const entry = ++this.#entry;
+    this.#place = null;
     // The model's own reading is never chosen for the reviewer, even if only one is left.
-    if (!this.isSettled) this.ready = this.#read(entry, true, false);
-    this.draw();
+    this.#readings = this.isSettled ? null : cell.readings.map((reading) => ({ ...cell, ...reading }));
+    this.input.value = cell?.shown ?? "";
+    if (this.isActive) this.input.select();
+    this.#entry++;
   }
 
   /** Notes that `cell` has been stored. A newer edit stays. */
@@ -86,61 +108,72 @@ export class Editor {
     this.#readings = null;
     this.cell = text.trim() ? { text: text.trim(), value: null, ...this.#place } : null;
     const entry = ++this.#entry;
-    this.ready = this.cell ? this.#read(entry, Boolean(place), true) : Promise.resolve();
-    this.block.edited();
+    this.ready = this.cell ? this.#read(entry, Boolean(place)) : Promise.resolve();
+    this.isChecked = true;
+    this.block.sheet.edited();
+  }
+
+  /** Puts one of the options into the field. It is saved like typed text. */
+  choose(cell) {
+    this.#entry++;
+    this.cell = this.#isSame(cell, this.#stored) ? this.#stored : cell;
+    this.input.value = this.cell.shown;
+    this.isChecked = true;
+    this.block.sheet.edited();
+    if (this.isActive) this.block.sheet.focused(this);
   }
 
   /** Reads the text again if the server did not answer before. */
   async settle() {
     await this.ready;
-    if (!this.isSettled && !this.#readings) await (this.ready = this.#read(this.#entry, false, this.isEdited));
+    if (!this.isSettled && !this.#readings) await (this.ready = this.#read(this.#entry, false));
   }
 
   draw() {
-    this.input.dataset.state = this.state;
-    this.input.ariaInvalid = String(this.state === "unsettled");
-    this.input.placeholder = this.block.isGroup ? "" : this.block.decided || this.isEdited ? "Absent" : "Not found";
-    this.input.title = this.cell && this.cell.text !== this.input.value ? `Read as: ${this.cell.text}` : "";
-    // Buttons are made anew only when they differ, since one of them may have the focus.
-    const note = this.#explain();
-    const text = note.map((part) => part.textContent ?? part).join("");
-    if (text !== this.note.textContent) this.note.replaceChildren(...note);
+    const { state, input } = this;
+    input.dataset.state = state;
+    input.ariaInvalid = String(state === "unsettled");
+    input.placeholder = this.block.isGroup ? "" : this.block.decided || this.isEdited ? "Absent" : "Not found";
+    input.title = this.cell && this.cell.text !== input.value ? `Read as: ${this.cell.text}` : "";
+    const options = this.isActive || state === "unsettled" ? this.options : [];
+    const offered = options.some((option) => !this.#isSame(option, this.cell)) ? options : [];
+    const hint = offered.length && this.isActive ? [element("kbd", { title: "Takes the next of these" }, "↓")] : [];
+    fill(this.note, [...this.#explain(), ...hint, ...offered.map((option, at) => this.#offer(option, at))]);
+    const buttons = this.note.querySelectorAll("button");
+    buttons.forEach((node, at) => (node.ariaPressed = String(this.#isSame(offered[at], this.cell))));
   }
 
-  async #read(entry, clicked, chooses) {
+  #isSame(one, other) {
+    return valueKey(one, this.field) === valueKey(other, this.field);
+  }
+
+  async #read(entry, clicked) {
     const readings = await this.block.sheet.read(this.field, this.cell.text, clicked);
     if (entry !== this.#entry || !readings) return;
-    this.#readings = readings;
-    if (chooses && readings.length === 1) this.cell = { ...this.cell, ...readings[0] };
-    this.block.sheet.draw();
+    this.#readings = readings.map((reading) => ({ ...this.cell, ...reading }));
+    if (readings.length === 1) this.cell = this.#readings[0];
+    this.block.sheet.edited();
   }
 
   #explain() {
     const { type, choices } = this.field;
-    if (this.isSettled && this.isActive && choices.length) {
-      const choose = (text) => this.#choose({ text, value: text, shown: text });
-      return choices.map((choice) => button(choice, () => choose(choice), { tabIndex: -1 }));
-    }
-    if (this.isSettled)
-      return this.cell && this.isEdited && type in EXAMPLES ? [`Understood as ${this.cell.shown}`] : [];
     if (!this.#readings) return [];
-    if (!this.#readings.length) return [`This is not ${EXAMPLES[type] ?? "a value"}.`];
-    const offered = this.#readings.slice(0, MOST_CHOICES);
-    const more = this.#readings.length > offered.length ? ["or type its code"] : [];
-    return [
-      "Which is meant?",
-      ...offered.map((reading) => button(reading.shown, () => this.#choose(reading))),
-      ...more,
-    ];
+    if (this.isSettled) {
+      const isNews = this.#readings.length === 1 && (type in EXAMPLES || this.cell.shown !== this.input.value.trim());
+      return isNews ? [`Understood as ${this.cell.shown}`] : [];
+    }
+    if (this.#readings.length > MOST_READINGS) return ["Which is meant? Choose, or type more."];
+    if (this.#readings.length) return ["Which is meant?"];
+    return [`This is not ${choices.length ? "one of the choices" : (EXAMPLES[type] ?? "a value")}.`];
   }
 
-  #choose(reading) {
-    this.#entry++;
-    this.cell = { ...this.cell, ...reading };
-    this.input.value = reading.shown;
-    this.block.edited();
-    this.input.blur();
-    this.block.save();
+  #offer(option, at) {
+    const take = () => {
+      this.choose(this.options[at]);
+      this.block.save();
+      this.block.sheet.moveOn(this);
+    };
+    return button(option.shown, take, { tabIndex: -1, title: option.text });
   }
 
   #left() {
@@ -150,15 +183,21 @@ export class Editor {
     this.block.sheet.draw();
   }
 
-  async #pressed(event) {
-    if (event.isComposing) return;
+  #pressed(event) {
+    if (event.isComposing || event.ctrlKey || event.metaKey || event.altKey) return;
+    const { options, block } = this;
+    const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
     if (event.key === "Escape") {
       this.set(this.#stored);
       this.input.blur();
-    } else if (event.key === "Enter" && !event.ctrlKey && !event.metaKey) {
+      block.sheet.edited();
+    } else if (event.key === "Enter") {
       event.preventDefault();
-      await this.settle();
-      if (this.isSettled) this.input.blur();
+      if (!event.repeat && this.state !== "unsettled" && block.sheet.isSeen) block.sheet.moveOn(this);
+    } else if (step && options.length) {
+      event.preventDefault();
+      const at = options.findIndex((option) => this.#isSame(option, this.cell));
+      this.choose(options.at(at < 0 ? Math.min(step, 0) : (at + step) % options.length));
     }
   }
 }

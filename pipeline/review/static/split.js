@@ -1,7 +1,7 @@
 // The dialog that asks for a file's page ranges.
 
 import { loadPicture } from "./api.js";
-import { $, button, element } from "./dom.js";
+import { $, button, element, onEnter } from "./dom.js";
 
 const spell = (parts) => parts.map(([first, last]) => (first === last ? first : `${first}-${last}`)).join(", ");
 
@@ -18,6 +18,8 @@ function parse(text, count) {
   return parts.every(fits) ? parts : null;
 }
 
+onEnter($("ranges"), () => $("split-go").click());
+
 export function askForParts(row, onSplit) {
   const count = row.filePages[1];
   const parts = () => parse($("ranges").value, count);
@@ -26,7 +28,11 @@ export function askForParts(row, onSplit) {
   const inView = new IntersectionObserver((entries) => {
     for (const { target } of entries.filter((entry) => entry.isIntersecting)) {
       inView.unobserve(target);
-      loadPicture(target.firstChild, `pages/${row.sha256}/${target.value}/picture?small`).catch(() => {});
+      const path = `pages/${row.sha256}/${target.value}/picture?small`;
+      loadPicture(path).then(
+        (image) => target.firstChild.replaceWith(image),
+        () => {},
+      );
     }
   });
   const thumbnails = Array.from({ length: count }, (_, at) => {
@@ -56,7 +62,6 @@ export function askForParts(row, onSplit) {
 
   $("ranges").value = spell(row.parts);
   $("ranges").oninput = draw;
-  $("ranges").onkeydown = (event) => event.key === "Enter" && (event.preventDefault(), $("split-go").click());
   $("split-cancel").onclick = () => $("split-dialog").close();
   $("split-go").onclick = () => ($("split-dialog").close(), onSplit(parts()));
   $("split-dialog").onclose = () => inView.disconnect();
