@@ -7,7 +7,8 @@ from pydantic import BaseModel, model_validator
 
 from pipeline.core.fields import DateOrder, Field, FieldType, Mode
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""A TCPN of format 1 takes fewer inputs, and tells a document's type from its first tile."""
 
 
 class ArchitectureName(StrEnum):

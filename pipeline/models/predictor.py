@@ -44,8 +44,8 @@ class Predictor(Protocol):
         """The folder in `triton_models` that chains the graphs. Without one, clients call the only graph."""
 
     @property
-    def dimensions(self) -> Mapping[str, tuple[int, ...]]:
-        """By tensor, the first dimensions, where they differ from one model to another."""
+    def dimensions(self) -> Mapping[str, tuple[int, ...] | None]:
+        """By tensor, the first dimensions, where they differ from one model to another. None if the model lacks it."""
 
     def propose(self, text: DocumentText, backend: Backend) -> Proposals: ...
 

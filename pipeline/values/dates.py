@@ -39,8 +39,8 @@ _NUMERIC = (
     rf"(?<!\d)(?P<first>\d\d)(?P<second>\d\d)(?P<year>{_LONG_YEAR})(?![.,]?\d)",
 )
 _NAMED = (
-    rf"{_START}{_DAY}(?: de\b| of\b)?{_GAP}{_NAME}(?:\.? del?)?{_GAP}['’]?{_YEAR}{_END}",
-    rf"(?<![^\W\d_]){_NAME}{_GAP}{_DAY}(?!\d){_GAP}['’]?{_YEAR}{_END}",
+    rf"{_START}{_DAY}(?: de\b| of\b)?{_GAP}{_NAME}(?:\.? del?)?{_GAP}(?:['’] ?)?{_YEAR}{_END}",
+    rf"(?<![^\W\d_]){_NAME}{_GAP}{_DAY}(?!\d){_GAP}(?:['’] ?)?{_YEAR}{_END}",
     rf"(?<!\d)(?P<year>{_LONG_YEAR}){_GAP}{_NAME}{_GAP}{_DAY}(?![.,:]?\d)",
 )
 _WORD = re.compile(r"[^\W\d_]{3,}")

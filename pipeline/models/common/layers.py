@@ -11,6 +11,7 @@ from pipeline.models.common.spans import KINDS_OF_TYPE, Kind
 
 IMPOSSIBLE = -1e4
 """A logit that rules a choice out."""
+BOX_RELATIONS = 12
 
 
 def take(table: Tensor, index: Tensor) -> Tensor:
@@ -33,3 +34,16 @@ def span_scores(starts: Tensor, ends: Tensor, tags: Tensor, spans: Tensor, barre
     opening = take(starts - through + odds, spans[..., 0])
     closing = take(ends + through, (spans[..., 1] - 1).clamp(min=0))
     return opening + closing + functional.embedding(spans[..., 2], barred)
+
+
+def box_relations(boxes: Tensor, same: Tensor) -> Tensor:
+    """(B, S, S, BOX_RELATIONS) from boxes in line heights."""
+    own, other = boxes[:, :, None], boxes[:, None]
+    shifts = other - own
+    gaps = torch.maximum(other[..., :2] - own[..., 2:], own[..., :2] - other[..., 2:])
+    distances = torch.cat([shifts, gaps], dim=3)
+    near = torch.cat([(-gaps * 4).sigmoid(), (-shifts[..., :3].abs()).exp()], dim=3)
+    return torch.cat(
+        [distances.sign() * (1 + distances.abs()).log() / 2, near, same[None, :, :, None].expand_as(near[..., :1])],
+        dim=3,
+    )

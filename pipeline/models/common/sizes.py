@@ -10,13 +10,14 @@ class Size(NamedTuple):
     columns: int
     tokens: int
     spans: int
+    segments: int
 
 
 BUCKETS = (
-    Size(48, 64, 1024, 8192),
-    Size(64, 128, 2048, 16384),
-    Size(96, 192, 4096, 32768),
-    Size(128, 256, 6144, 49152),
+    Size(48, 64, 1024, 8192, 192),
+    Size(64, 128, 2048, 16384, 320),
+    Size(96, 192, 4096, 32768, 512),
+    Size(128, 256, 6144, 49152, 640),
 )
 """A server batches only requests of one shape, so it pads to these. A page past the largest is tiled."""
 LARGEST = BUCKETS[-1]
@@ -43,4 +44,5 @@ def tight(size: Size) -> Size:
         size.columns + -size.columns % COLUMN_STRIDE,
         size.tokens + -size.tokens % 64,
         max(size.spans, TOP_SPANS),
+        size.segments + -size.segments % 16,
     )

@@ -29,6 +29,11 @@ def fold(text: str) -> str:
     return lower if len(lower) == len(text) else "".join(c.lower()[0] for c in text)
 
 
+def plain(word: str) -> str:
+    """Lower case, without accents."""
+    return "".join(c for c in unicodedata.normalize("NFKD", word.casefold()) if not unicodedata.combining(c))
+
+
 class Vocabulary:
     def __init__(self, characters: str = BASE_CHARACTERS) -> None:
         self.characters = characters
@@ -62,8 +67,8 @@ def word_ids(text: str) -> NDArray[np.int32]:
 def _hashes(word: str) -> tuple[int, int]:
     if word.isdigit():
         word = "0" * min(len(word), 16)
-    plain = "".join(c for c in unicodedata.normalize("NFKD", word.casefold()) if not unicodedata.combining(c))
+    bare = plain(word)
     whole, prefix = (
-        1 + zlib.crc32(key.encode(errors="replace")) % (WORD_BUCKETS - 1) for key in (plain, plain[:4] + "-")
+        1 + zlib.crc32(key.encode(errors="replace")) % (WORD_BUCKETS - 1) for key in (bare, bare[:4] + "-")
     )
     return whole, prefix

@@ -6,12 +6,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from pipeline.models.common.layers import IMPOSSIBLE, take
+from pipeline.models.common.layers import BOX_RELATIONS, IMPOSSIBLE, box_relations, take
 from pipeline.models.manifest import Shape
 from pipeline.models.structext.windows import PADDING, POSITIONS, TRAITS, VISUAL
 
 _OCTAVES = 5
-_RELATIONS = 12
 _DROPOUT = 0.1
 
 
@@ -79,7 +78,7 @@ class Transformer(nn.Module):
     def __init__(self, shape: Shape, visual_depth: int) -> None:
         super().__init__()
         self.embeddings = Embeddings(shape, visual_depth)
-        self.relate = nn.Sequential(nn.Linear(_RELATIONS, 32), nn.ReLU(), nn.Linear(32, 32), nn.ReLU())
+        self.relate = nn.Sequential(nn.Linear(BOX_RELATIONS, 32), nn.ReLU(), nn.Linear(32, 32), nn.ReLU())
         self.layers = nn.ModuleList(Layer(shape) for _ in range(shape.layers))
 
     def forward(self, sequence: Tensor, traits: Tensor, segments: Tensor, pooled: Tensor) -> Tensor:
@@ -88,7 +87,7 @@ class Transformer(nn.Module):
         numbers = torch.arange(segments.shape[1], device=x.device)
         membership = (sequence[:, None, :, 2:3] == numbers).float()
         mask = (sequence[:, None, :, 3:] == PADDING).float() * IMPOSSIBLE
-        relations = self.relate(_relations(segments[..., 4:], (numbers[:, None] == numbers).float()))
+        relations = self.relate(box_relations(segments[..., 4:], (numbers[:, None] == numbers).float()))
         for layer in self.layers:
             x = layer(x, relations, membership, mask)
         return x
@@ -96,16 +95,3 @@ class Transformer(nn.Module):
 
 def _dropped(x: Tensor, training: bool) -> Tensor:
     return x * ((torch.rand_like(x) > _DROPOUT) / (1 - _DROPOUT)) if training else x
-
-
-def _relations(boxes: Tensor, same: Tensor) -> Tensor:
-    """(B, S, S, _RELATIONS) from boxes in line heights."""
-    own, other = boxes[:, :, None], boxes[:, None]
-    shifts = other - own
-    gaps = torch.maximum(other[..., :2] - own[..., 2:], own[..., :2] - other[..., 2:])
-    distances = torch.cat([shifts, gaps], dim=3)
-    near = torch.cat([(-gaps * 4).sigmoid(), (-shifts[..., :3].abs()).exp()], dim=3)
-    return torch.cat(
-        [distances.sign() * (1 + distances.abs()).log() / 2, near, same[None, :, :, None].expand_as(near[..., :1])],
-        dim=3,
-    )

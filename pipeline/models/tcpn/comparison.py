@@ -26,8 +26,8 @@ def compare_tiles(manifest: Manifest, reference: Backend, backend: Backend) -> I
     fields = manifest.copy_fields
     for bucket in BUCKETS:
         tiles = probe_tiles(manifest, bucket)
-        expected = run_tiles(reference, tiles, fields)
-        given = run_tiles(backend, tiles[:1], fields) + run_tiles(backend, tiles, fields)
+        expected = run_tiles(reference, tiles, manifest)
+        given = run_tiles(backend, tiles[:1], manifest) + run_tiles(backend, tiles, manifest)
         pairs = list(zip(expected[:1] + expected, given, strict=True))
         gap = max(_score_gap(*pair) for pair in pairs)
         faults = ["scores differ"] if not gap <= TOLERANCE else []

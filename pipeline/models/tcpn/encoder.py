@@ -8,15 +8,16 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from pipeline.core.fields import Field
-from pipeline.models.common.features import FEATURES
 from pipeline.models.common.layers import barred_kinds, span_scores, take
 from pipeline.models.common.vocabulary import PADDING, WORD_BUCKETS
+from pipeline.models.tcpn import inputs
+from pipeline.models.tcpn.segments import SegmentAttention, silent
 from pipeline.models.tcpn.unet import STEM_STRIDE, WIDTHS, Residual, UNet
 
 DEPTH = 64
 TAG_WEIGHT = 0.1
 """How much of each token's tag odds goes into the score of a span that holds it."""
-ABLATIONS = ("coordinates", "unet", "residual")
+ABLATIONS = ("coordinates", "unet", "residual", "segments")
 
 
 class Encoded(NamedTuple):
@@ -38,12 +39,14 @@ class Encoder(nn.Module):
         self.without = without
         self.characters = nn.Embedding(characters, DEPTH)
         self.words = nn.Embedding(WORD_BUCKETS, 32, padding_idx=0)
-        self.mix = nn.Linear(32 + FEATURES, DEPTH)
+        self.mix = nn.Linear(32 + inputs.WIDTHS["features"], DEPTH)
         self.unet = UNet(DEPTH + 2)
         self.read = nn.Sequential(nn.LayerNorm(WIDTHS[0]), nn.Linear(WIDTHS[0], DEPTH))
         self.sharpen = Residual(DEPTH, (1, 5))
         self.norm = nn.LayerNorm(DEPTH)
         self.hidden = nn.Linear(DEPTH, 2 * DEPTH)
+        self.segments = SegmentAttention(DEPTH + inputs.WIDTHS["features"], 2 * DEPTH)
+        self.refine = nn.Sequential(nn.Linear(2 * DEPTH, 2 * DEPTH), nn.ReLU(), silent(2 * DEPTH, 2 * DEPTH))
         self.starts = nn.Linear(2 * DEPTH, len(fields))
         self.ends = nn.Linear(2 * DEPTH, len(fields))
         self.tags = nn.Linear(2 * DEPTH, len(fields) + 1)
@@ -54,7 +57,9 @@ class Encoder(nn.Module):
         nn.init.constant_(self.starts.bias, -3)
         self.register_buffer("barred", barred_kinds(fields), persistent=False)
 
-    def forward(self, tokens: Tensor, features: Tensor, cells: Tensor, grid: Tensor, spans: Tensor) -> Encoded:
+    def forward(
+        self, tokens: Tensor, features: Tensor, cells: Tensor, grid: Tensor, spans: Tensor, segments: Tensor
+    ) -> Encoded:
         present = (tokens[..., :1] != PADDING).float()
         words = self.words(tokens[..., 1]) + self.words(tokens[..., 2])
         embedded = (self.characters(tokens[..., 0]) + self.mix(torch.cat([words, features], dim=-1))) * present
@@ -64,7 +69,10 @@ class Encoder(nn.Module):
         if "residual" not in self.without:
             x = x + embedded
         x = self.norm(self.sharpen(x[:, None], present[:, None])[:, 0])
-        hidden = (functional.relu(self.hidden(x)) * present).float()
+        hidden = self.hidden(x)
+        told = self.segments(torch.cat([x, features], dim=-1), tokens[..., 3], segments)
+        hidden = hidden + (0 * told.detach() if "segments" in self.without else told)
+        hidden = (functional.relu(hidden + self.refine(hidden)) * present).float()
         with torch.autocast(hidden.device.type, enabled=False):
             tags = self.tags(hidden)
             scores = span_scores(self.starts(hidden), self.ends(hidden), tags, spans, self.barred, TAG_WEIGHT)

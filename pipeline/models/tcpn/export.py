@@ -6,11 +6,10 @@ import torch
 from torch import Tensor, nn
 
 from pipeline.models.common.export import to_onnx
-from pipeline.models.common.features import FEATURES
 from pipeline.models.common.sizes import BUCKETS, WINDOW
 from pipeline.models.tcpn.decoder import STATE
 from pipeline.models.tcpn.graphs import Advance, Begin, DecoderGraph, EncoderGraph
-from pipeline.models.tcpn.inputs import DECODER_INPUTS, DECODER_OUTPUTS, ENCODER_INPUTS, TAG_OUTPUTS
+from pipeline.models.tcpn.inputs import DECODER_INPUTS, DECODER_OUTPUTS, ENCODER_INPUTS, TAG_OUTPUTS, pad
 from pipeline.models.tcpn.network import Network
 
 _VARYING_AXES = {
@@ -19,6 +18,7 @@ _VARYING_AXES = {
     "cells": ("tokens",),
     "grid": ("rows", "columns"),
     "spans": ("spans",),
+    "segments": ("segments",),
     **dict.fromkeys(("copy_fields", *DECODER_INPUTS, *DECODER_OUTPUTS), ("copy_fields",)),
     **dict.fromkeys(TAG_OUTPUTS, ()),
 }
@@ -37,12 +37,9 @@ def export(network: Network) -> tuple[bytes, bytes]:
 
 
 def _blank_inputs() -> tuple[Tensor, ...]:
-    size = BUCKETS[0]
-    shapes = [(size.tokens, 3), (size.tokens, FEATURES), (size.tokens, 2), size[:2], (size.spans, 3), (3,)]
-    return tuple(
-        torch.zeros(2, *shape, dtype=torch.float32 if name == "features" else torch.int32)
-        for name, shape in zip(ENCODER_INPUTS, shapes, strict=True)
-    )
+    blank = {name: torch.from_numpy(array) for name, array in pad([], BUCKETS[0]).items()}
+    blank["copy_fields"] = torch.zeros(0, 3, dtype=torch.int32)
+    return tuple(blank[name].new_zeros(2, *blank[name].shape[1:]) for name in ENCODER_INPUTS)
 
 
 def _script_decoder(network: Network, features: Tensor, tokens: Tensor, spans: Tensor) -> nn.Module:

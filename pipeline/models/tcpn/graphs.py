@@ -28,10 +28,17 @@ class EncoderGraph(nn.Module):
         self.encoder = encoder
 
     def forward(
-        self, tokens: Tensor, features: Tensor, cells: Tensor, grid: Tensor, spans: Tensor, copy_fields: Tensor
+        self,
+        tokens: Tensor,
+        features: Tensor,
+        cells: Tensor,
+        grid: Tensor,
+        spans: Tensor,
+        segments: Tensor,
+        copy_fields: Tensor,
     ) -> tuple[Tensor, ...]:
         tokens, spans, fields = tokens.long(), spans.long(), copy_fields.long()
-        encoded = self.encoder(tokens, features, cells.long(), grid.long(), spans)
+        encoded = self.encoder(tokens, features, cells.long(), grid.long(), spans, segments)
         scores, indices = encoded.spans.transpose(1, 2).topk(TOP_SPANS, dim=2)
         best = take(spans, indices[..., 0].gather(1, fields))
         lengths = (best[..., 1] - best[..., 0]) * (scores[..., 0].gather(1, fields) > WORTH_DECODING)

@@ -12,7 +12,7 @@ from pipeline.models.common.losses import value_loss
 from pipeline.models.common.sizes import Size, tight
 from pipeline.models.manifest import Manifest
 from pipeline.models.tcpn.encoder import Encoded
-from pipeline.models.tcpn.inputs import Tile, pad
+from pipeline.models.tcpn.inputs import Tile, choice_weights, pad
 from pipeline.models.tcpn.network import Network
 from pipeline.models.tcpn.sequence_loss import sequence_loss
 
@@ -26,9 +26,17 @@ def batch_loss(
     characters = inputs["tokens"][..., 0]
     ignored = [[tag in e.ignored for tag in range(encoded.tags.shape[-1])] for e in examples for _ in e.tiles]
     tags = encoded.tags.masked_fill(torch.tensor(ignored, device=characters.device)[:, None], IMPOSSIBLE)
-    loss, chosen = value_loss(manifest, examples, encoded.spans, tags, encoded.choices, inputs["spans"], characters > 0)
+    loss, chosen = value_loss(
+        manifest, examples, encoded.spans, tags, _pooled(encoded.choices, examples), inputs["spans"], characters > 0
+    )
     spellings = [target.spelling for example in examples for target in example.targets]
     return loss / len(examples) + sequence_loss(network.decoder, encoded, characters, chosen, spellings, random)
+
+
+def _pooled(choices: Tensor, examples: Sequence[Example[Tile]]) -> Tensor:
+    """Each tile's scores replaced by its document's."""
+    weights = [torch.from_numpy(choice_weights(len(each.tiles))).expand(len(each.tiles), -1) for each in examples]
+    return (torch.block_diag(*weights).to(choices.device)[..., None] * choices).sum(dim=1)  # type: ignore[no-untyped-call, no-any-return]
 
 
 def as_tensors(tiles: Sequence[Tile], device: torch.device) -> dict[str, Tensor]:

@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 from safetensors.torch import load, save
 from torch import nn
+from torch.nn import functional
 
 from pipeline.models.common.vocabulary import Vocabulary
 from pipeline.models.manifest import Manifest
@@ -24,4 +25,13 @@ class Network(nn.Module):
 
     def restore(self, weights: bytes) -> "Network":
         self.load_state_dict(load(weights))
+        return self
+
+    def restore_format_1(self, weights: bytes) -> "Network":
+        """What that format lacks adds nothing until it is trained, so the scores stay as they were."""
+        old, mix = load(weights), self.encoder.mix.weight
+        old["encoder.mix.weight"] = functional.pad(
+            old["encoder.mix.weight"], (0, mix.shape[1] - old["encoder.mix.weight"].shape[1])
+        )
+        self.load_state_dict(self.state_dict() | old)
         return self

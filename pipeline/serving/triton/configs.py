@@ -58,7 +58,11 @@ def _template(model: Model, folder: str) -> Any:
     config = text_format.Parse((TEMPLATES / folder / "config.pbtxt").read_text(), ModelConfig())
     config.name = served_name(model)
     dimensions = model.predictor().dimensions
+    for tensor in [tensor for tensor in config.input if dimensions.get(tensor.name, ()) is None]:
+        config.input.remove(tensor)
+        for step in config.ensemble_scheduling.step if config.HasField("ensemble_scheduling") else ():
+            step.input_map.pop(tensor.name, None)
     for tensor in (*config.input, *config.output):
-        for axis, size in enumerate(dimensions.get(tensor.name, ())):
+        for axis, size in enumerate(dimensions.get(tensor.name) or ()):
             tensor.dims[axis] = size
     return config

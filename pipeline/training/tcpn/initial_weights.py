@@ -22,14 +22,15 @@ def initial_weights(manifest: Manifest, base: Model | None, examples: Sequence[E
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(0)
         network = Network(manifest)
-    if base:
-        _inherit(network, manifest, base, examples)
+        if base:
+            _inherit(network, manifest, base, examples)
     return network.dump()
 
 
 @torch.no_grad()
 def _inherit(network: Network, manifest: Manifest, base: Model, examples: Sequence[Example[Tile]]) -> None:
-    old = Network(base.manifest).restore(base.files[WEIGHTS])
+    old = Network(base.manifest)
+    (old.restore if base.manifest.format_version > 1 else old.restore_format_1)(base.files[WEIGHTS])
     donors = _donors(manifest, base.manifest, old, examples)
     old_choices = {value: i for i, (_, value) in enumerate(base.manifest.choices)}
     choices = {i: old_choices[value] for i, (_, value) in enumerate(manifest.choices) if value in old_choices}
