@@ -13,6 +13,7 @@ class Evidence(NamedTuple):
     doubt: float
     length: float
     known: float
+    proven: float = 0
 
 
 def gather_evidence(probability: float, doubt: float, text: str, known: bool) -> Evidence:

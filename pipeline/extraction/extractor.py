@@ -1,5 +1,7 @@
 """A document's text to its values."""
 
+from collections.abc import Sequence
+
 from pipeline.core.fields import DateOrder, Extraction
 from pipeline.core.text import DocumentText
 from pipeline.extraction.resolver import Resolver
@@ -10,10 +12,11 @@ from pipeline.serving.embedded import EmbeddedBackend
 
 
 class Extractor:
-    def __init__(self, model: Model, backend: Backend | None = None) -> None:
+    def __init__(self, model: Model, backend: Backend | None = None, require: Sequence[str] | None = None) -> None:
+        """`require` names the fields that must be right for a row to be cleared, in place of the usual ones."""
         require_trained(model)
         self._predictor, self._backend = model.predictor(), backend or EmbeddedBackend(model)
-        self.manifest, self._resolver = model.manifest, Resolver(model.manifest)
+        self.manifest, self._resolver = model.manifest, Resolver(model.manifest, require)
 
     def propose(self, text: DocumentText) -> Proposals:
         return self._predictor.propose(text, self._backend)

@@ -1,17 +1,24 @@
 """From a model's proposals to one typed value per field, with its confidence."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from pipeline.core.fields import DateOrder, Extraction, FieldValue
 from pipeline.core.text import DocumentText
 from pipeline.extraction.confidence import Evidence, confidence, gather_evidence
-from pipeline.extraction.flags import review_reasons
-from pipeline.extraction.invoices.checks import failed_checks, prefer_consistent
-from pipeline.extraction.invoices.credit_notes import demand_evidence, sign_credit_note
+from pipeline.extraction.flags import field_chances, review_notes
+from pipeline.extraction.invoices.adjustments import Adjustments, find_adjustments
+from pipeline.extraction.invoices.checks import proven_fields
+from pipeline.extraction.invoices.consistency import prefer_consistent
+from pipeline.extraction.invoices.credit_notes import sign_credit_note
 from pipeline.extraction.invoices.currency import derive_currency
-from pipeline.extraction.invoices.tax_parts import derive_tax
+from pipeline.extraction.invoices.derived_amounts import derive_amounts
+from pipeline.extraction.invoices.document_type import settle_type
+from pipeline.extraction.invoices.items import settle_items
+from pipeline.extraction.invoices.objections import objections
+from pipeline.extraction.invoices.required import Requirements
 from pipeline.extraction.options import Option, choose, options_of
 from pipeline.extraction.pairs import settle_pairs
 from pipeline.extraction.rows import assemble_rows
@@ -19,7 +26,7 @@ from pipeline.extraction.spelling import Speller
 from pipeline.models.common.candidates import Candidate, Proposals
 from pipeline.models.manifest import Manifest, ModelField
 from pipeline.values.conventions import Conventions, infer_conventions
-from pipeline.values.parsing import parse
+from pipeline.values.parsing import parse_field
 
 KNOWN_BONUS = 2.0
 """Added to the log odds of a span that reads as one of the field's known values."""
@@ -34,8 +41,8 @@ class Resolved(NamedTuple):
 
 
 class Resolver:
-    def __init__(self, manifest: Manifest) -> None:
-        self._manifest = manifest
+    def __init__(self, manifest: Manifest, require: Sequence[str] | None = None) -> None:
+        self._manifest, self._requirements = manifest, Requirements(manifest, require)
         self._single = [entry for entry in manifest.fields if not entry.group]
         self._groups: dict[str, list[ModelField]] = {}
         for entry in manifest.fields:
@@ -50,10 +57,11 @@ class Resolver:
         if not lines:
             return Resolved(Extraction(fields, {group: [] for group in self._groups}, ("no_text",), pairs), {})
         conventions = infer_conventions(lines, date_order or self._manifest.date_order)
+        adjustments = find_adjustments(text, conventions)
+        groups = {group: self._rows(members, proposals, text, conventions) for group, members in self._groups.items()}
         read = [entry for entry in self._single if not entry.choices]
-        options = prefer_consistent(
-            {entry.name: options_of(entry.type, self._favour_known(entry, proposals), conventions) for entry in read}
-        )
+        options = {each.name: options_of(each.type, self._favour_known(each, proposals), conventions) for each in read}
+        options = prefer_consistent(options, groups, adjustments)
         evidence, rivals = {}, {}
         for entry in () if _is_something_else(proposals, options) else read:
             best = choose(entry, options[entry.name])
@@ -62,17 +70,29 @@ class Resolver:
                 fields[entry.name], evidence[entry.name] = found
             rivals[entry.name] = self._rivals(entry, options[entry.name], best, text, conventions)
         for name, proposed in proposals.choices.items():
-            chances = demand_evidence(proposed, text, fields.get("total"))
-            choice = max(chances, key=chances.__getitem__)
-            fields[name] = FieldValue(choice, choice, "predicted", chances[choice], None, None)
-        groups = {group: self._rows(members, proposals, text, conventions) for group, members in self._groups.items()}
-        extraction = sign_credit_note(derive_currency(derive_tax(Extraction(fields, groups)), lines, conventions))
-        evidence = {name: each for name, each in evidence.items() if not _is_derived(extraction.fields[name])}
-        absence = {name: choices[-1].probability for name, choices in options.items()}
-        reasons = review_reasons(self._manifest, extraction, proposals, absence)
-        notes = failed_checks(extraction)
-        extraction = replace(extraction, review_reasons=reasons, review_notes=notes, pairs=pairs, rivals=rivals)
-        return Resolved(extraction, evidence)
+            fields[name] = settle_type(proposed, text, fields.get("total"))
+        extraction = derive_currency(Extraction(fields, groups, pairs=pairs, rivals=rivals), lines, conventions)
+        extraction, evidence = self._reconciled(extraction, evidence, adjustments)
+        required = self._requirements.of(extraction)
+        chances = field_chances(extraction, {name: each[-1].probability for name, each in options.items()}, proposals)
+        failed = objections(extraction, adjustments, text)
+        extraction = settle_items(extraction, adjustments)
+        notes = review_notes(required, extraction, chances, proposals) | failed
+        return Resolved(replace(extraction, review_reasons=tuple(notes), review_notes=notes), evidence)
+
+    def _reconciled(
+        self, extraction: Extraction, evidence: dict[str, Evidence], adjustments: Adjustments
+    ) -> tuple[Extraction, dict[str, Evidence]]:
+        """With the amounts that follow from others, their signs, and confidences that count the passed checks."""
+        proven = proven_fields(sign_credit_note(derive_amounts(extraction, adjustments)), adjustments)
+        evidence = {name: each._replace(proven=name in proven) for name, each in evidence.items()}
+        fields = dict(extraction.fields)
+        for entry in self._single:
+            if (found := fields[entry.name]) and entry.name in evidence:
+                chance = confidence(evidence[entry.name], self._manifest.calibration, entry.confidence_bias)
+                fields[entry.name] = replace(found, confidence=chance)
+        extraction = sign_credit_note(derive_amounts(replace(extraction, fields=fields), adjustments))
+        return extraction, {name: each for name, each in evidence.items() if not _is_derived(extraction.fields[name])}
 
     def _rivals(
         self, entry: ModelField, options: list[Option], best: Option, text: DocumentText, conventions: Conventions
@@ -108,7 +128,7 @@ class Resolver:
         evidence = gather_evidence(probability, candidate.doubt, spelled, known)
         value = FieldValue(
             text=spelled,
-            value=parse(entry.type, spelled, conventions),
+            value=parse_field(entry.field, spelled, conventions),
             origin=origin,
             confidence=confidence(evidence, self._manifest.calibration, entry.confidence_bias),
             page=candidate.page + 1,

@@ -62,6 +62,8 @@ class Calibration(BaseModel):
     """On the logarithm of the value's length."""
     known: float = 0.0
     """On the value being one of the field's known values."""
+    proven: float = 1.0
+    """On the value taking part in a check that passes."""
 
 
 class Scores(BaseModel):

@@ -8,7 +8,8 @@ from functools import cache
 from faker import Faker
 
 from pipeline.synthetic.typeset import mark
-from pipeline.synthetic.wording import Wording
+from pipeline.synthetic.wording import Dice, Wording
+from pipeline.values.identifiers import tax_number_holds
 
 _UNPRINTABLE = re.compile(r"[^\s -~¡-ÿąćęłńśźżčďěňřšťůžĄĆĘŁŃŚŹŻČĎĚŇŘŠŤŮŽœŒ’]")
 """What the standard PDF fonts cannot show."""
@@ -38,6 +39,16 @@ def expand(words: Wording, pattern: str) -> str:
         return " ".join(_UNPRINTABLE.sub("", str(getattr(faker, name)())).split())
 
     return re.sub(r"<(\w+)>", part, dice.fill(pattern))
+
+
+def _tax_id(words: Wording) -> str:
+    """Drawn until its check digits hold, where its form has any."""
+    pattern = words.any("tax_id_format")
+    number = words.dice.fill(pattern)
+    dice = Dice(number)
+    while tax_number_holds(number) is False:
+        number = dice.fill(pattern)
+    return number
 
 
 def _iban(words: Wording) -> str:
@@ -74,4 +85,4 @@ def make_party(words: Wording, names: str = "company", capitals: bool = False) -
     parts = re.findall("[a-z]{2,}", unicodedata.normalize("NFKD", name.lower()).encode("ascii", "ignore").decode())
     stem = dice.choice(["", "", "-"]).join(parts[: dice.randint(1, 2)]) or dice.invented_word().lower()
     domain = f"{stem}.{words.any('domain')}"
-    return Party(name, tuple(address), words.pattern("tax_id_format"), _iban(words), domain, names == "person")
+    return Party(name, tuple(address), _tax_id(words), _iban(words), domain, names == "person")

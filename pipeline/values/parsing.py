@@ -5,11 +5,12 @@ import unicodedata
 from collections.abc import Sequence
 from functools import lru_cache
 
-from pipeline.core.fields import FieldType, Value
+from pipeline.core.fields import Field, FieldType, Value
 from pipeline.values.amounts import amount_readings, find_amounts
 from pipeline.values.conventions import Conventions
 from pipeline.values.currencies import currency_readings, find_currencies
 from pipeline.values.dates import date_readings, find_dates, likely_dates
+from pipeline.values.identifiers import IBAN_FIELDS, TAX_NUMBER_FIELDS, compact
 
 _MOST = 0.8
 _IDENTIFIER_NAME = re.compile(
@@ -40,6 +41,11 @@ def text_key(text: str) -> str:
     """Letters, with their accents, and digits, in lower case."""
     folded = unicodedata.normalize("NFKC", text).casefold()
     return "".join(char for char in folded if unicodedata.category(char)[0] in "LNM")
+
+
+def ascii_words(text: str) -> str:
+    """In lower case and without accents, which OCR often loses."""
+    return unicodedata.normalize("NFKD", text.casefold().replace("ł", "l")).encode("ascii", "ignore").decode()
 
 
 @lru_cache(maxsize=1 << 16)
@@ -75,6 +81,12 @@ def parse(type: FieldType, text: str, conventions: Conventions) -> Value | None:
         return " ".join(unicodedata.normalize("NFC", text).split()) or None
     values = likely_values(type, text, conventions)
     return next(iter(values)) if len(values) == 1 else None
+
+
+def parse_field(field: Field, text: str, conventions: Conventions) -> Value | None:
+    """As `parse`, but an IBAN or a tax number is compact, so that it joins however it was spaced."""
+    is_number = field.type is FieldType.IDENTIFIER and field.path in IBAN_FIELDS | TAX_NUMBER_FIELDS
+    return parse(field.type, compact(text) if is_number else text, conventions)
 
 
 def infer_type(name: str, values: Sequence[str]) -> FieldType:

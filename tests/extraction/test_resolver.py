@@ -5,30 +5,9 @@ from decimal import Decimal
 
 import pytest
 
-from pipeline.core.fields import DateOrder, FieldType, Mode
-from pipeline.extraction.invoices.checks import is_iban
-from pipeline.extraction.resolver import Resolver
-from pipeline.models.common.candidates import Candidate, Proposals
-from pipeline.models.manifest import Manifest, ModelField
-from tests.support.texts import document
-
-TYPES = {"name": FieldType.TEXT, "number": FieldType.IDENTIFIER, "iban": FieldType.IDENTIFIER, "date": FieldType.DATE}
-
-
-def at(text, score=6.0, *, row=0, page=0, doubt=0.0, respelled=None):
-    return Candidate(text, score, page, (row, row), (0, 24 * row, 50, 24 * row + 20), doubt, respelled)
-
-
-def resolve(candidates, *, kind=None, title="x", date_order=None, **settings):
-    fields = []
-    for path in candidates:
-        group, _, name = path.rpartition(".")
-        fields.append(ModelField(name=name, group=group or None, type=TYPES.get(name, FieldType.AMOUNT), **settings))
-    if kind:
-        fields.append(ModelField(name="document_type", type=FieldType.TEXT, choices=[kind]))
-    text = document("\n".join([title, *(each.text for found in candidates.values() for each in found)]), "x")
-    proposals = Proposals(candidates, {"document_type": {kind: 0.9, "receipt": 0.1}} if kind else {})
-    return Resolver(Manifest(fields=fields, vocabulary="")).resolve(text, proposals, date_order).extraction
+from pipeline.core.fields import DateOrder, Mode
+from pipeline.values.identifiers import is_iban
+from tests.support.proposals import at, resolve
 
 
 def test_places_that_show_one_value_count_together():
@@ -44,9 +23,9 @@ def test_a_field_that_is_likelier_absent_stays_empty_and_is_flagged_if_expected(
     assert extraction.review_reasons == ("missing:total",)
 
 
-@pytest.mark.parametrize(("optional", "reasons"), [(False, ("missing:total",)), (True, ())])
+@pytest.mark.parametrize(("optional", "reasons"), [(False, ("missing:tax",)), (True, ())])
 def test_a_value_that_may_be_there_is_missed_unless_its_field_is_optional(optional, reasons):
-    assert resolve({"total": [at("9.00", -0.5)]}, expected=False, optional=optional).review_reasons == reasons
+    assert resolve({"tax": [at("9.00", -0.5)]}, expected=False, optional=optional).review_reasons == reasons
 
 
 def test_the_readers_doubt_lowers_confidence_and_flags_the_row():

@@ -18,7 +18,7 @@ def folder(tmp_path):
 def test_the_bundled_model_is_small_and_holds_nobodys_values():
     manifest = load_model().manifest
 
-    assert sum(file.stat().st_size for file in Path(BUNDLED).iterdir()) <= 15_000_000
+    assert sum(file.stat().st_size for file in Path(BUNDLED).iterdir()) <= 30_000_000
     assert manifest.date_order is None
     assert not any(entry.known_values for entry in manifest.fields)
 

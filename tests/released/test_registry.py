@@ -1,7 +1,7 @@
 """The models and the registry that release 0.1.0 stored open whole.
 
 That release wrote `registry/`: its bundled model, and a later version with the labels that reviewers gave in `dest/`.
-The graphs and weights of both are the bundled model's, so they are not kept twice. The manifests hold their hashes.
+The graphs and weights of both are the same, and are kept once in `model/`. The manifests hold their hashes.
 """
 
 import json
@@ -11,10 +11,14 @@ from pathlib import Path
 import pytest
 
 from pipeline.extraction.extractor import Extractor
-from pipeline.models.folder import BUNDLED
+from pipeline.models.file_names import WEIGHTS
+from pipeline.models.folder import Model
+from pipeline.models.manifest import FORMAT_VERSION
 from pipeline.storage.models import load_model
 from pipeline.training.records import dump_records
 from pipeline.training.registry import Registry
+from pipeline.training.tcpn.config import TcpnConfig
+from pipeline.training.tcpn.initial_weights import initial_weights
 
 FIRST, SECOND = "1657f770f02c9b31", "88510a8f02caa3e0"
 
@@ -24,7 +28,7 @@ def folder(tmp_path):
     folder = shutil.copytree(Path(__file__).with_name("registry"), tmp_path / "registry")
     for version in (FIRST, SECOND):
         for name in ("encoder.onnx", "decoder.onnx", "weights.safetensors"):
-            shutil.copy(Path(BUNDLED, name), folder / "versions" / version)
+            shutil.copy(Path(__file__).with_name("model") / name, folder / "versions" / version)
     return folder
 
 
@@ -56,6 +60,17 @@ def test_its_current_model_reads_its_documents_as_the_release_did(folder):
         ("2024-08-13", "1561.00"),
         ("2024-05-30", "54.25"),
     ]
+
+
+def test_training_starts_from_all_that_its_model_knew(folder):
+    registry, old = Registry(str(folder)), load_model(str(folder))
+    manifest = old.manifest.model_copy(update={"format_version": FORMAT_VERSION})
+    weights = initial_weights(manifest, old, [])
+    new = Model.build(manifest, TcpnConfig(manifest, weights, 0).files(weights))
+    text = registry.documents(registry.records(registry.current()))[0].text
+    before, after = (Extractor(model).propose(text).candidates["total"][0] for model in (old, new))
+    assert new.files[WEIGHTS] != old.files[WEIGHTS]
+    assert (after.text, after.score) == (before.text, pytest.approx(before.score, abs=1e-2))
 
 
 def test_it_can_be_rolled_back(folder):

@@ -109,13 +109,11 @@ def test_tiles_share_batches_and_each_gets_its_own_answer(models, triton):
     names = [f"{served_name(model)}_{part}" for part in ("encoder", "decoder")]
     before = [statistics(triton, name) for name in names]
     with closing(TritonBackend(triton.address, model)) as backend:
-        given = run_tiles(backend, tiles, model.manifest.copy_fields)
+        given = run_tiles(backend, tiles, model.manifest)
     for name, old in zip(names, before, strict=True):
         new = statistics(triton, name)
         assert new.execution_count - old.execution_count < new.inference_count - old.inference_count == len(tiles)
-    for expected, output in zip(
-        run_tiles(EmbeddedBackend(model), tiles, model.manifest.copy_fields), given, strict=True
-    ):
+    for expected, output in zip(run_tiles(EmbeddedBackend(model), tiles, model.manifest), given, strict=True):
         assert output["span_scores"][:, 0] == pytest.approx(expected["span_scores"][:, 0], abs=1e-2)
         assert expected["copy_tokens"].any()
         assert (output["copy_tokens"] == expected["copy_tokens"]).all()
@@ -177,7 +175,7 @@ def test_a_promotion_is_followed_under_traffic_and_awaited_by_a_run(models, trit
         answered = 0
         with closing(TritonBackend(triton.address, old)) as backend:
             while not stop.wait(0.02):
-                answered += len(run_tiles(backend, tiles, []))
+                answered += len(run_tiles(backend, tiles, old.manifest))
         return answered
 
     def promote_and_run_again(done, total):

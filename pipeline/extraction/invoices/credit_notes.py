@@ -7,8 +7,8 @@ from decimal import Decimal
 
 from pipeline.core.fields import Extraction, FieldValue, Origin
 from pipeline.core.text import DocumentText
-from pipeline.extraction.invoices.checks import SUM, amount_of
-from pipeline.extraction.invoices.titles import find_titles, is_self_billed
+from pipeline.extraction.invoices.arithmetic import SUM, amount_of
+from pipeline.extraction.invoices.titles import LARGER, doubted, find_titles, is_self_billed
 from pipeline.values.parsing import text_key
 
 _MEMBERS = {"items": ("amount",), "taxes": ("base", "amount")}
@@ -17,9 +17,6 @@ _CORRECTION = re.compile(
     "(?:zur?|auf(?:die)?|unserer?|ursprungs?|original|ursprüngliche)rechnung|kaufmännisch|korrektur|storn|retoure"
     "|rück(?:sendung|gabe|nahme)|reklamation|erstatt"
 )
-_IN_DOUBT = 0.45
-"""The highest chance of a type that the titles leave open. It is low enough to flag the row."""
-_LARGER = 1.2
 
 
 def demand_evidence(chances: Mapping[str, float], text: DocumentText, total: FieldValue | None) -> dict[str, float]:
@@ -31,19 +28,19 @@ def demand_evidence(chances: Mapping[str, float], text: DocumentText, total: Fie
     if _CREDIT_NOTE not in chances or not others or _amount(total) < 0:
         return dict(chances)
     titles = list(find_titles(text))
-    credits = [title for title in titles if title.is_credit]
+    credits = [title for title in titles if title.kind == _CREDIT_NOTE]
     if not credits:
         return _as_invoice(chances) if chances[_CREDIT_NOTE] > max(others.values()) else others
     best = max(credits, key=lambda title: (title.is_bare, title.height))
     rivals = [
-        title for title in titles if title.is_bare and not title.is_credit and title.height * _LARGER > best.height
+        title for title in titles if title.is_bare and title.kind == "invoice" and title.height * LARGER > best.height
     ]
-    if is_self_billed(text) or any(title.height > best.height * _LARGER or not best.is_bare for title in rivals):
+    if is_self_billed(text) or any(title.height > best.height * LARGER or not best.is_bare for title in rivals):
         return _as_invoice(chances)
     # A Gutschrift that corrects no invoice may be self-billed without saying so.
     is_open = all("gutschrift" in title.key for title in credits) and not _speaks_of_correction(text)
     if rivals or is_open or chances[_CREDIT_NOTE] < max(others.values()):
-        return _doubted(chances)
+        return doubted(chances)
     return dict(chances)
 
 
@@ -53,12 +50,7 @@ def _as_invoice(chances: Mapping[str, float]) -> dict[str, float]:
     credit = others.pop(_CREDIT_NOTE)
     if "invoice" in others:
         others["invoice"] += credit
-    return _doubted(others)
-
-
-def _doubted(chances: Mapping[str, float]) -> dict[str, float]:
-    factor = _IN_DOUBT / max(_IN_DOUBT, *chances.values())
-    return {kind: chance * factor for kind, chance in chances.items()}
+    return doubted(others)
 
 
 def _speaks_of_correction(text: DocumentText) -> bool:
@@ -70,7 +62,7 @@ def sign_credit_note(extraction: Extraction) -> Extraction:
     if kind is None or kind.value != _CREDIT_NOTE:
         return extraction
     fields = dict(extraction.fields)
-    for name in SUM:
+    for name in (*SUM, "shipping", "amount_due"):
         if _amount(fields.get(name)) > 0:
             fields[name] = _negated(fields[name], kind)
     groups = {group: [dict(row) for row in rows] for group, rows in extraction.groups.items()}

@@ -107,7 +107,7 @@ def _taxes(amounts: Sequence[_Amount], rates: Sequence[float]) -> Iterator[tuple
 
 
 def _dates(lattices: Sequence[Lattice]) -> Iterator[tuple[int, int, int, tuple[bool, ...]]]:
-    """Day and month are read in the order that the most dates allow and that keeps them closest together."""
+    """Day and month are read in the order that the most dates allow, then by a usual term, then by closeness."""
     found = [
         (tile, start, end, readings)
         for tile, lattice in enumerate(lattices)
@@ -115,14 +115,14 @@ def _dates(lattices: Sequence[Lattice]) -> Iterator[tuple[int, int, int, tuple[b
         if (readings := date_readings(lattice.text[start:end]))
     ]
     orders = dict.fromkeys(order for *_, readings in found for order in readings)
-    attempts: list[tuple[int, timedelta, list[date]]] = []
+    attempts: list[tuple[int, bool, timedelta, list[date]]] = []
     for order in orders:
         days = [readings.get(order) or next(iter(readings.values())) for *_, readings in found]
         misfits = sum(len(set(readings.values())) > 1 and order not in readings for *_, readings in found)
-        attempts.append((misfits, max(days) - min(days), days))
+        attempts.append((misfits, max(days) - min(days) not in _TERMS, max(days) - min(days), days))
     if not attempts:
         return
-    days = min(attempts)[2]
+    days = min(attempts)[-1]
     first, last, distinct = min(days), max(days), set(days)
     repeated = {day for day, same in groupby(sorted(days)) if len(list(same)) > 1}
     for (tile, start, end, _), day in zip(found, days, strict=True):

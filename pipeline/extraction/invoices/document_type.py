@@ -1,0 +1,14 @@
+"""A document's type, from the model's chances and from what the document calls itself."""
+
+from collections.abc import Mapping
+
+from pipeline.core.fields import FieldValue
+from pipeline.core.text import DocumentText
+from pipeline.extraction.invoices.credit_notes import demand_evidence
+from pipeline.extraction.invoices.look_alikes import weigh_look_alikes
+
+
+def settle_type(proposed: Mapping[str, float], text: DocumentText, total: FieldValue | None) -> FieldValue:
+    chances = demand_evidence(weigh_look_alikes(proposed, text), text, total)
+    choice = max(chances, key=chances.__getitem__)
+    return FieldValue(choice, choice, "predicted", chances[choice], None, None)

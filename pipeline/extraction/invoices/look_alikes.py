@@ -1,0 +1,51 @@
+"""Tells quotes, orders and the like from what is to be booked. Only a title and the model together do so firmly."""
+
+from collections.abc import Mapping
+from statistics import median
+
+from pipeline.core.text import DocumentText
+from pipeline.extraction.invoices.titles import LARGER, LOOK_ALIKES, Title, doubted, find_titles
+
+_PLAUSIBLE = 0.1
+_ON_TITLE_ALONE = ("quote", "pro forma", "reminder")
+"""Invoices and receipts do not print these words large, as they do an order's or a statement's."""
+
+
+def weigh_look_alikes(chances: Mapping[str, float], text: DocumentText) -> dict[str, float]:
+    """The chances of the types. Where the evidence is not firm, the likeliest is low enough to flag the row."""
+    if not LOOK_ALIKES.keys() & chances.keys():
+        return dict(chances)
+    likeliest, titles = max(chances, key=chances.__getitem__), list(find_titles(text))
+    booked = [title for title in titles if title.kind not in LOOK_ALIKES]
+    own = [
+        title
+        for title in titles
+        if title.kind in LOOK_ALIKES and title.kind in chances and title.page == 0
+        if not any(_overrules(other, title) for other in booked)
+    ]
+    alike = sum(chance for kind, chance in chances.items() if kind in LOOK_ALIKES)
+    if prominent := [title for title in own if title.height > LARGER * _usual_height(text)]:
+        kind = max(prominent, key=lambda title: (title.height, chances[title.kind])).kind
+        if alike > _PLAUSIBLE or kind in _ON_TITLE_ALONE:
+            return {kind: max(alike, 1 - _PLAUSIBLE)}
+        return doubted(chances)
+    if likeliest not in LOOK_ALIKES:
+        return dict(chances)
+    if any(title.kind == likeliest for title in own):
+        return dict(chances)
+    if "invoice" in chances and any(title.page == 0 for title in booked):
+        others = {kind: chance for kind, chance in chances.items() if kind not in LOOK_ALIKES}
+        return doubted(others | {"invoice": chances["invoice"] + alike})
+    return doubted(chances)
+
+
+def _overrules(booked: Title, title: Title) -> bool:
+    """A numbered invoice in small type is what a reminder or a statement refers to."""
+    return booked.page == 0 and (
+        booked.height > LARGER * title.height or (booked.is_bare and LARGER * booked.height > title.height)
+    )
+
+
+def _usual_height(text: DocumentText) -> float:
+    page = next(page for page in text.pages if page.lines)
+    return median(line.box[3] - line.box[1] for line in page.lines) / page.width
