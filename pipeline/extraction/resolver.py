@@ -17,7 +17,7 @@ from pipeline.extraction.invoices.currency import derive_currency
 from pipeline.extraction.invoices.derived_amounts import derive_amounts
 from pipeline.extraction.invoices.document_type import settle_type
 from pipeline.extraction.invoices.items import settle_items
-from pipeline.extraction.invoices.objections import objections
+from pipeline.extraction.invoices.objections import raise_objections
 from pipeline.extraction.invoices.required import Requirements
 from pipeline.extraction.options import Option, choose, options_of
 from pipeline.extraction.pairs import settle_pairs
@@ -73,11 +73,11 @@ class Resolver:
             fields[name] = settle_type(proposed, text, fields.get("total"))
         extraction = derive_currency(Extraction(fields, groups, pairs=pairs, rivals=rivals), lines, conventions)
         extraction, evidence = self._reconciled(extraction, evidence, adjustments)
-        required = self._requirements.of(extraction)
+        extraction = raise_objections(extraction, adjustments, text)
         chances = field_chances(extraction, {name: each[-1].probability for name, each in options.items()}, proposals)
-        failed = objections(extraction, adjustments, text)
-        extraction = settle_items(extraction, adjustments)
-        notes = review_notes(required, extraction, chances, proposals) | failed
+        notes = (
+            review_notes(self._requirements.of(extraction), extraction, chances, proposals) | extraction.review_notes
+        )
         return Resolved(replace(extraction, review_reasons=tuple(notes), review_notes=notes), evidence)
 
     def _reconciled(

@@ -39,8 +39,8 @@ def main(
     data: Annotated[Path, typer.Argument(help="Holds the real sets.")],
     out: Annotated[str, typer.Option(help="The model's folder.")],
     text: Annotated[Path | None, typer.Option(help="Holds a DEST for each set, by its name, to skip OCR.")] = None,
-    generated: int = 30_000,
-    steps: int = 11_000,
+    generated: int = 21_000,
+    steps: int = 5600,
     start_from: Annotated[str | None, typer.Option(help="A model to train on from.")] = None,
 ) -> None:
     real = [read_real_set(data, real_set, text) for real_set in REAL_SETS]

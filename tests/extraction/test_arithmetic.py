@@ -34,7 +34,7 @@ def test_a_printed_charge_or_discount_fails_no_check(printed, total):
 
     assert resolve(candidates, title=printed).review_reasons == ()
     assert resolve(candidates).review_notes == {
-        "sum_mismatch": f"Subtotal and tax make 120.00, and the total is {total}."
+        "sum_mismatch": f"Subtotal and tax make 120.00, and the total is {total}: {abs(Decimal(total) - 120)} apart."
     }
 
 
@@ -46,6 +46,10 @@ def test_a_second_tax_does_not_excuse_a_tax_that_lacks_it():
 
 def test_a_tax_that_the_sum_shows_and_that_was_not_found_fails_it():
     assert resolve(sure(subtotal="100.00", tax=None, total="120.00")).review_reasons == ("sum_mismatch",)
+
+
+def test_a_small_tax_that_would_also_fit_as_included_adds_up():
+    assert resolve(sure(subtotal="2.00", tax="0.12", total="2.12") | {"taxes.rate": [at("6%")]}).review_reasons == ()
 
 
 def test_prices_may_include_the_tax():
@@ -101,6 +105,12 @@ def test_unsure_items_that_miss_the_sum_are_marked_and_hold_up_only_those_who_re
     assert extraction.review_reasons == ()
     assert all(row["amount"].confidence < LIKELY for row in extraction.groups["items"])
     assert resolve(candidates, require=["items"]).review_reasons == ("low_confidence:items.amount",)
+
+
+def test_an_unsure_subtotal_that_misses_the_sum_is_marked_instead():
+    extraction = resolve(sure(tax="2.00", total="12.00") | {"subtotal": [at("7.00", 1)]})
+
+    assert (extraction.review_reasons, extraction.fields["subtotal"].confidence < LIKELY) == ((), True)
 
 
 def test_a_passed_check_raises_confidence():

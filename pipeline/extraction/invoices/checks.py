@@ -53,12 +53,12 @@ def _sums(extraction: Extraction, arithmetic: Arithmetic) -> Iterator[tuple[str,
     if subtotal is not None and total is not None and (tax is not None or "tax" in extraction.fields):
         gross = subtotal + (tax or ZERO)
         is_included = tax and arithmetic.is_tax_on(tax, subtotal - tax, printed_rates(extraction.groups))
-        if not arithmetic.leads_to(subtotal if is_included else gross, total):
+        if not (arithmetic.leads_to(gross, total) or (is_included and arithmetic.leads_to(subtotal, total))):
             made = f"The subtotal is {gross} with no tax" if tax is None else f"Subtotal and tax make {gross}"
-            yield "sum_mismatch", f"{made}, and the total is {total}."
+            yield "sum_mismatch", f"{made}, and the total is {total}: {abs(total - gross)} apart."
     items, sums = column(extraction.groups.get("items", ()), "amount"), item_sums(extraction)
     if items and sums and not any(arithmetic.leads_to(sum(items, ZERO), each) for each in sums):
-        yield "items_mismatch", f"The items make {sum(items)}, and not {sums[0]}."
+        yield "items_mismatch", f"The items make {sum(items)}, and not {sums[0]}: {abs(sums[0] - sum(items))} apart."
 
 
 def _dates(extraction: Extraction) -> Iterator[tuple[str, str]]:

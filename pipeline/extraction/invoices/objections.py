@@ -1,20 +1,30 @@
-"""The failed checks that hold up a row."""
+"""Which failed checks hold up a row, and which only cast doubt on a value that was hard to read."""
+
+from dataclasses import replace
 
 from pipeline.core.fields import Extraction
 from pipeline.core.text import DocumentText
 from pipeline.extraction.invoices.accounts import several_accounts
 from pipeline.extraction.invoices.adjustments import Adjustments
 from pipeline.extraction.invoices.checks import failed_checks
-from pipeline.extraction.invoices.items import are_sure, settle_items
+from pipeline.extraction.invoices.items import DOUBTED, are_sure, settle_items
 from pipeline.extraction.invoices.required import TYPE
 from pipeline.extraction.invoices.titles import LOOK_ALIKES
 
+_SUSPECTS = {"sum_mismatch": "subtotal", "due_before_date": "due_date", "tax_id_mismatch": "vendor_tax_id"}
+_WELL_READ = 0.8
 
-def objections(extraction: Extraction, adjustments: Adjustments, text: DocumentText) -> dict[str, str]:
-    """By reason, a sentence. Items that were hard to read say nothing against the total, and are marked instead."""
+
+def raise_objections(extraction: Extraction, adjustments: Adjustments, text: DocumentText) -> Extraction:
+    """With its line items settled, and the failed checks as its `review_notes`."""
+    settled = settle_items(extraction, adjustments)
     if (kind := extraction.fields.get(TYPE)) and kind.value in LOOK_ALIKES:
-        return {}
-    failed = failed_checks(settle_items(extraction, adjustments), adjustments)
+        return settled
+    failed, fields = failed_checks(settled, adjustments), dict(settled.fields)
     if not are_sure(extraction):
         failed.pop("items_mismatch", None)
-    return failed | several_accounts(text)
+    for reason, name in _SUSPECTS.items():
+        if reason in failed and (found := fields[name]) and found.confidence < _WELL_READ:
+            fields[name] = replace(found, confidence=min(found.confidence, DOUBTED))
+            del failed[reason]
+    return replace(settled, fields=fields, review_notes=failed | several_accounts(text))
