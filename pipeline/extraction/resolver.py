@@ -16,7 +16,6 @@ from pipeline.extraction.invoices.credit_notes import sign_credit_note
 from pipeline.extraction.invoices.currency import derive_currency
 from pipeline.extraction.invoices.derived_amounts import derive_amounts
 from pipeline.extraction.invoices.document_type import settle_type
-from pipeline.extraction.invoices.items import settle_items
 from pipeline.extraction.invoices.objections import raise_objections
 from pipeline.extraction.invoices.required import Requirements
 from pipeline.extraction.options import Option, choose, options_of
@@ -88,7 +87,7 @@ class Resolver:
         evidence = {name: each._replace(proven=name in proven) for name, each in evidence.items()}
         fields = dict(extraction.fields)
         for entry in self._single:
-            if (found := fields[entry.name]) and entry.name in evidence:
+            if (found := fields[entry.name]) and entry.name in evidence.keys() & proven:
                 chance = confidence(evidence[entry.name], self._manifest.calibration, entry.confidence_bias)
                 fields[entry.name] = replace(found, confidence=chance)
         extraction = sign_credit_note(derive_amounts(replace(extraction, fields=fields), adjustments))

@@ -22,6 +22,14 @@ _STATE_NAMES = (
     "Montana|Nebraska|Nevada|New (?:Hampshire|Jersey|Mexico|York)|(?:North|South) (?:Carolina|Dakota)|Ohio|Oklahoma|"
     "Oregon|Pennsylvania|Rhode Island|Tennessee|Texas|Utah|Vermont|Virginia|Washington|Wisconsin|Wyoming"
 )
+_INDIAN_STATES = (
+    "Pradesh|Assam|Bihar|Delhi|Goa|Gujarat|Haryana|Jharkhand|Karnataka|Kerala|Maharashtra|Odisha|Rajasthan|Tamil ?Nadu|"
+    "Telangana|Uttarakhand|West Bengal"
+)
+_MALAYSIAN_STATES = (
+    "Johor|Kedah|Kelantan|Kuala Lumpur|Melaka|Negeri Sembilan|Pahang|Penang|Perak|Perlis|Pulau Pinang|Putrajaya|Sabah|"
+    "Sarawak|Selangor|Terengganu"
+)
 _US_ADDRESSES = (
     rf"[A-Za-z], ?(?:{_STATES}) {{0,2}}\d{{5}}(?!\d)",
     rf"[A-Za-z][a-z]\.? (?:{_STATES}) \d{{5}}$",
@@ -34,6 +42,10 @@ _ADDRESSES = {
     "GB": re.compile(r"\b[A-Z]{1,2}\d[A-Z\d]? \d[ABD-HJLNP-UW-Z]{2}$(?<!\d[GMT]B)(?<!\d(?:PL|EA|LB|FT))", re.MULTILINE),
     "CA": re.compile(r"\b(?:AB|BC|MB|NB|NL|NS|ON|PE|QC|SK),? +[A-Z]\d[A-Z] ?\d[A-Z]\d\b"),
     "AU": re.compile(r"\b(?:NSW|VIC|QLD|TAS|ACT),? \d{4}\b|\bABN:? ?\d\d ?\d{3}"),
+    "NL": re.compile(r"(?:^|, )[1-9]\d{3} (?!S[ADS])[A-Z]{2},? {1,2}[A-Z'][a-z-]{3}[^\d\n]*$", re.MULTILINE),
+    "BR": re.compile(r"\bCEP:? ?\d\d\.?\d{3}-\d{3}\b"),
+    "IN": re.compile(rf"\b(?:{_INDIAN_STATES})\W{{1,3}}\d{{3}} ?\d{{3}}\b", re.IGNORECASE),
+    "MY": re.compile(rf"\b\d{{5}}\D{{1,40}}\b(?:{_MALAYSIAN_STATES})\b", re.IGNORECASE),
     "JP": re.compile(r"[ぁ-ん]{2}|請求書|領収"),
     "KR": re.compile(r"[가-힣]{2}"),
     "CN": re.compile(r"增值税|纳税人"),

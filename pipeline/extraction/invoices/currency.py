@@ -1,6 +1,6 @@
-"""Gives a document that prints no currency that of its country."""
+"""The currency that the whole of a document points to: the only one that it names, or else that of its country."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 
@@ -9,24 +9,31 @@ from pipeline.values.conventions import Conventions
 from pipeline.values.currencies import currency_readings, find_currencies
 from pipeline.values.places import firm_countries, local_currencies
 
-CONFIDENCE = 0.9
+CONFIDENCE = 0.98
 _VENDOR = {"vendor_address": "Address", "vendor_tax_id": "Tax number", "iban": "IBAN"}
 
 
 def derive_currency(extraction: Extraction, lines: Sequence[str], conventions: Conventions) -> Extraction:
-    """Only where the vendor's country is firm, all others on the document had its currency, and no mark disagrees."""
+    """Fills an empty currency, and makes one that was read surer."""
     fields = extraction.fields
-    if "currency" not in fields or fields["currency"] or not fields.get("total"):
+    if "currency" not in fields or not fields.get("total") or not (code := _sole_currency(fields, lines, conventions)):
         return extraction
+    found = fields["currency"] or FieldValue(code, code, "derived", CONFIDENCE, None, None)
+    if found.value == code:
+        found = replace(found, confidence=max(found.confidence, CONFIDENCE))
+    return replace(extraction, fields=fields | {"currency": found})
+
+
+def _sole_currency(
+    fields: Mapping[str, FieldValue | None], lines: Sequence[str], conventions: Conventions
+) -> str | None:
+    """Only where no country on the document had another currency, and no mark disagrees."""
     day = found.value if (found := fields.get("date")) and isinstance(found.value, date) else None
     home = firm_countries(
         [f"{caption} {found.text}" for name, caption in _VENDOR.items() if (found := fields.get(name))]
     )
-    local = local_currencies(home | conventions.countries, day)
-    if not home or len(local) != 1 or conventions.currencies - local:
-        return extraction
+    codes = conventions.currencies | local_currencies(home | conventions.countries, day)
+    if not (home or conventions.currencies) or len(codes) != 1:
+        return None
     marks = {line[start:end] for line in lines for start, end in find_currencies(line)}
-    if not all(mark.isalpha() or local <= currency_readings(mark) for mark in marks):
-        return extraction
-    (code,) = local
-    return replace(extraction, fields=fields | {"currency": FieldValue(code, code, "derived", CONFIDENCE, None, None)})
+    return min(codes) if all(mark.isalpha() or codes <= currency_readings(mark) for mark in marks) else None

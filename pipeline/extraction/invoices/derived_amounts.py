@@ -37,15 +37,19 @@ def _tax(extraction: Extraction, arithmetic: Arithmetic) -> dict[str, FieldValue
 
 
 def _subtotal(extraction: Extraction, arithmetic: Arithmetic) -> dict[str, FieldValue]:
-    """The bases of several tax rates, where they lead to the total and the subtotal that was read does not."""
-    fields, parts = extraction.fields, _parts(extraction, "base")
-    read, tax, gross = (amount_of(fields.get(name)) for name in SUM)
-    net = sum(column(extraction.groups.get("taxes", []), "base"), ZERO)
-    if "subtotal" not in fields or len(parts) < 2 or not (tax and gross and (total := fields["total"])):
+    """The bases of several rates or two sections' sums, where they lead to the total and what was read does not."""
+    subtotal, _, total = (extraction.fields.get(name) for name in SUM)
+    read, tax, gross = (amount_of(extraction.fields.get(name)) for name in SUM)
+    if "subtotal" not in extraction.fields or not (tax and gross and total):
         return {}
-    if (read and arithmetic.leads_to(read + tax, gross)) or not arithmetic.agree(net + tax, gross):
+    if read and arithmetic.leads_to(read + tax, gross):
         return {}
-    return {"subtotal": _summed(net, parts, total)}
+    sections = ([subtotal, rival] for rival in extraction.rivals.get("subtotal", ()) if subtotal and amount_of(rival))
+    for parts in (_parts(extraction, "base"), *sections):
+        net = sum((amount_of(part) or ZERO for part in parts), ZERO)
+        if len(parts) > 1 and arithmetic.agree(net + tax, gross):
+            return {"subtotal": _summed(net, parts, total)}
+    return {}
 
 
 def _total(extraction: Extraction, arithmetic: Arithmetic) -> dict[str, FieldValue]:
