@@ -12,14 +12,16 @@ from decimal import Decimal
 from hashlib import sha256
 from itertools import count, islice
 
-from pipeline.core.fields import Extraction, FieldValue
+from pipeline.core.fields import DateOrder, Extraction, FieldValue
+from pipeline.extraction.parties.captions import Captioned
+from pipeline.extraction.parties.clues import Clues
 from pipeline.storage.results import DOCUMENTS, Result, encode_results
 from pipeline.storage.reviewing import Reviewer, Subject
 from pipeline.storage.store import open_store
 from pipeline.synthetic.fields import FIELDS
 
 CASES = [(1000, 1, 1000), (10_000, 500, 100), (100_000, 10, 1000)]
-"""Rows, the files that hold them, and confirmations."""
+"""Rows, the files that hold them, and confirmations. A quarter of the rows have a doubt that these can settle."""
 SUM = "SELECT sum(fields.total.value) FROM invoices"
 OPEN_REVIEW = "import sys; from pipeline.review.rows import Rows; Rows(sys.argv[1]).close()"
 
@@ -40,9 +42,15 @@ def row(number: int) -> Result:
     items = list(map(cells, single.pop("items")))
     name = f"{number}.pdf"
     digest = sha256(name.encode()).hexdigest()
-    return Result(
-        f"/in/{name}", name, "1", digest, 1, 1, "m", datetime.now(UTC), Extraction(cells(single), {"items": items})
-    )
+    extraction = Extraction(cells(single), {"items": items}, () if number % 4 else ("low_confidence:total",))
+    amounts = [
+        Captioned(
+            f"amount {'total' if at == 0 else at}", str(number + at), Decimal(number + at), 1, (0.1, 0.2, 0.3, 0.4), 1
+        )
+        for at in range(20)
+    ]
+    clues = Clues(False, f"Vendor {number % 97} Invoice {number}", list(DateOrder), ["EUR"], amounts)
+    return Result(f"/in/{name}", name, "1", digest, 1, 1, "m", datetime.now(UTC), extraction, clues=clues)
 
 
 def fill(dest: str, rows: int, files: int, confirmations: int) -> None:

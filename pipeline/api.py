@@ -1,19 +1,20 @@
 """Extraction from Python."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 from threading import Lock
 from typing import Any
 
 from pipeline.batch.job import run_extraction
-from pipeline.batch.settings import ExtractionSettings, date_order_of, ocr_of
+from pipeline.batch.settings import ExtractionSettings, company_of, date_order_of, ocr_of, required_of
 from pipeline.batch.summary import Summary
 from pipeline.core.fields import DateOrder, Extraction
 from pipeline.core.progress import Progress
 from pipeline.documents.limits import MAX_BYTES, refuse_above
 from pipeline.extraction.document import extract_document
 from pipeline.extraction.extractor import Extractor
+from pipeline.extraction.parties.company import Company
 from pipeline.ocr.settings import Ocr, OcrSettings
 from pipeline.ocr.stored_reader import StoredReader
 from pipeline.storage.models import load_model
@@ -45,7 +46,13 @@ def extract(
 
 
 def extract_file(
-    path: Location, model: Location | None = None, date_order: DateOrder | str | None = None, ocr: Ocr | str = Ocr.FAST
+    path: Location,
+    model: Location | None = None,
+    date_order: DateOrder | str | None = None,
+    ocr: Ocr | str = Ocr.FAST,
+    *,
+    company: str | Sequence[str] | None = None,
+    require: str | Sequence[str] | None = None,
 ) -> Extraction:
     """One document's values, worked out in this process. Stores nothing; a bad document raises DocumentError."""
     order, reader = date_order_of(date_order), _open_reader(OcrSettings(ocr_of(ocr)))
@@ -53,6 +60,6 @@ def extract_file(
     if file := store.stat(key):
         refuse_above(MAX_BYTES, file.size, "bytes")
     data = store.read(key)
-    extractor = Extractor(load_model(None if model is None else os.fspath(model)))
+    extractor = Extractor(load_model(None if model is None else os.fspath(model)), require=required_of(require))
     with _READING:
-        return extract_document(data, reader, extractor, order).extraction
+        return extract_document(data, reader, extractor, order, company=Company(company_of(company) or ())).extraction

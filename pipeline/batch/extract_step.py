@@ -16,6 +16,8 @@ from pipeline.batch.sources import printable
 from pipeline.core.errors import DocumentError, TcpnError
 from pipeline.extraction.document import extract_document
 from pipeline.extraction.extractor import Extractor
+from pipeline.extraction.parties.clues import find_clues
+from pipeline.extraction.parties.company import Company
 from pipeline.files.base import Store
 from pipeline.models.folder import Model
 from pipeline.ocr.isolated import IsolatedReader
@@ -51,13 +53,14 @@ class ExtractStep:
     ) -> None:
         self._settings, self._source, self._dest, self._model = settings, source, dest, model
         self._given_text, self._text_cache = given_text, TextStore(dest)
+        self._company = Company(settings.company or ())
         self._reader = IsolatedReader(settings.ocr_settings)
         self._triton = None
         if settings.triton is not None:
             from pipeline.serving.triton.client import TritonBackend
 
             self._triton = TritonBackend(settings.triton, model)
-        self._extractor = Extractor(model, self._triton)
+        self._extractor = Extractor(model, self._triton, settings.require)
 
     def __call__(self, documents: Iterable[Listed]) -> pa.Table:
         results: list[Result] = []
@@ -97,7 +100,10 @@ class ExtractStep:
 
         extractor, order = self._extractor, self._settings.date_order
         try:
-            text, extraction = extract_document(file.data, self._reader, extractor, order, cached or given, keep)
+            text, extraction = extract_document(
+                file.data, self._reader, extractor, order, cached or given, keep, self._company
+            )
+            clues = find_clues(text, extraction, order or extractor.manifest.date_order)
         except TcpnError:
             raise
         except Exception as error:  # One document that the model cannot handle must not stop every later run.
@@ -113,4 +119,5 @@ class ExtractStep:
             extracted_at=datetime.now(UTC),
             extraction=extraction,
             page_hashes=page_hashes(text),
+            clues=clues,
         )

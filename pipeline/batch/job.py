@@ -14,14 +14,17 @@ from pipeline.batch.sources import Source
 from pipeline.batch.steps import MOST_WITHOUT_RAY, Step, open_pool
 from pipeline.batch.summary import Summary
 from pipeline.core.progress import Progress
+from pipeline.extraction.invoices.required import Requirements
 from pipeline.models.folder import require_trained
 from pipeline.storage.carrying import Carrier
 from pipeline.storage.lease import Lease
 from pipeline.storage.models import load_model, model_store
 from pipeline.storage.parcels import delete_parcels
+from pipeline.storage.parties import remember_parties
 from pipeline.storage.result_writer import ResultWriter
 from pipeline.storage.store import open_store
 from pipeline.storage.texts import TextStore, open_texts
+from pipeline.storage.vendor_lists import count_listed, read_vendors
 
 _log = logging.getLogger(__name__)
 
@@ -36,21 +39,26 @@ def run_extraction(
     dest = open_store(settings.out)
     source = Source(settings.source, dest)
     next(source.documents())  # An empty SOURCE is refused before DEST is made.
+    vendors = read_vendors(settings.vendors) if settings.vendors else None
     model = load_model(settings.model).for_serving()
     require_trained(model)
+    Requirements(model.manifest, settings.require)  # Refuses an unknown name.
     if settings.triton is not None:
         from pipeline.serving.triton.admission import await_model, require_agreement
 
         await_model(settings.triton, model, model_store(settings.model), on_wait)
     given_text = open_texts(settings.text) if settings.text else None
-    make_step = partial(ExtractStep, settings, source.store, dest, model, given_text)
+    earlier = given_text.dest if isinstance(given_text, TextStore) else None
     summary, unlisted = Summary(dest.uri), Summary(dest.uri)  # The listing counts in a thread of its own.
     _log.info("Extracting %s into %s with model %s.", settings.source, dest.uri, model.version)
     with Lease(dest, on_wait) as lease:
         started = time.monotonic()
         delete_parcels(dest)
-        carrier = Carrier(given_text.dest, dest, model.fields) if isinstance(given_text, TextStore) else None
+        carrier = Carrier(earlier, dest, model.fields) if earlier else None
         writer = ResultWriter(dest, lease, model.fields, carrier)
+        parties = remember_parties(dest, settings.company, vendors, earlier)
+        settings = settings.model_copy(update={"company": parties.company})
+        make_step = partial(ExtractStep, settings, source.store, dest, model, given_text)
         with Backlog(pending(source, writer.index, unlisted, settings.retry_failed)) as backlog:
             if backlog.exceeds(0):
                 if settings.triton is not None:
@@ -61,6 +69,7 @@ def run_extraction(
             delete_parcels(dest)  # Of blocks that were done twice.
     summary.skipped += unlisted.skipped
     summary.failed_before, summary.not_documents = unlisted.failed_before, unlisted.not_documents
+    summary.listed = count_listed(vendors) if vendors else {}
     if carrier:
         summary.decisions_carried, summary.decisions_left = carrier.carried, carrier.left
     summary.seconds = time.monotonic() - started

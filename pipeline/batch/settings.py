@@ -1,5 +1,6 @@
 """Extraction's options. The commands, the Python call, cluster jobs and flows all take them from here."""
 
+from collections.abc import Iterable
 from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator, Field
@@ -9,6 +10,7 @@ from pipeline.cluster.requests import Answer, Job, Location
 from pipeline.core.errors import TcpnError
 from pipeline.core.fields import DateOrder
 from pipeline.ocr.settings import Ocr, OcrSettings
+from pipeline.values.parsing import text_key
 
 
 def date_order_of(order: str | None) -> DateOrder | None:
@@ -22,6 +24,23 @@ def ocr_of(mode: str) -> Ocr:
     if mode not in list(Ocr):
         raise TcpnError(f"OCR is {' or '.join(Ocr)}, not {mode}.")
     return Ocr(mode)
+
+
+def company_of(names: str | Iterable[str] | None) -> list[str] | None:
+    """A name may hold a comma, so one string is one name. A blank one stands for none."""
+    if names is None:
+        return None
+    return [name.strip() for name in ([names] if isinstance(names, str) else names) if text_key(name)]
+
+
+def required_of(fields: str | Iterable[str] | None) -> list[str] | None:
+    """Each string may name several, with commas between them."""
+    if fields is None:
+        return None
+    names = ",".join([fields] if isinstance(fields, str) else fields).replace(",", " ").split()
+    if not names:
+        raise TcpnError("--require needs the name of a field, as in --require date,total.")
+    return names
 
 
 def _gpu_share(share: float) -> float:
@@ -54,6 +73,17 @@ class ExtractionSettings(Job[Summary]):
     )
     date_order: Annotated[DateOrder | None, BeforeValidator(date_order_of)] = Field(
         default=None, description="How to read dates that a document leaves open."
+    )
+    company: Annotated[list[str] | None, BeforeValidator(company_of)] = Field(
+        default=None,
+        title="NAME",
+        description="Your own name, tax number or IBAN, which is never the vendor's. Repeat it for several.",
+    )
+    vendors: Location | None = Field(
+        default=None, title="FILE", description="Your vendor list, as .csv or .xlsx. DEST remembers it, and --company."
+    )
+    require: Annotated[list[str] | None, BeforeValidator(required_of)] = Field(
+        default=None, title="FIELD,...", description="The fields that must be right for a row to be cleared."
     )
     retry_failed: bool = Field(default=False, description="Try failed documents again.")
     triton: Annotated[str, AfterValidator(_triton_address)] | None = Field(

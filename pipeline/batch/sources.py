@@ -10,7 +10,7 @@ from pipeline.files.folder import FolderStore
 from pipeline.storage.store import open_parent, open_store
 
 _OF_A_DEST = re.compile(
-    r"(?:^|/)(?:_state/(?:index|lease|parcels/)"
+    r"(?:^|/)(?:_state/(?:index|lease|parcels/|review/)|parties/\d{8}T\d{12}\.json$"
     r"|(?:documents|failures)/\d{6}/\d{9}.*\.parquet$"
     r"|(?:text|labels)/[0-9a-f]{3}/[0-9a-f]{64}\..*\.json(?:l|\.gz)$)"
 )

@@ -17,6 +17,7 @@ class Summary:
     done: int = 0
     pages: int = 0
     needs_review: int = 0
+    """For what each document shows by itself. The current view also takes other documents into account."""
     skipped: int = 0
     """Already in DEST."""
     failed_before: int = 0
@@ -28,6 +29,8 @@ class Summary:
     """Reviewers' decisions that came along from the DEST that `text` names."""
     decisions_left: int = 0
     """Those that did not, since they are about files that this DEST does not hold."""
+    listed: dict[str, int] = field(default_factory=dict)
+    """Of a vendor list that was given: its `vendors`, and how many of them have `tax_ids` and `ibans`."""
     failure_reasons: Counter[str] = field(default_factory=Counter)
     seconds: float = 0.0
     first_results: list[Result] = field(default_factory=list)

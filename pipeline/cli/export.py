@@ -11,7 +11,7 @@ def export(
     dest: Annotated[str, typer.Argument(metavar="DEST", help="Where tcpn extract wrote its results.")],
     to: Annotated[str, typer.Option(metavar="FILE", help="A .csv, .xlsx or .parquet file, which is replaced.")],
     since: Annotated[
-        str | None, typer.Option(metavar="DATE", help="Only rows extracted or reviewed from this day on, in UTC.")
+        str | None, typer.Option(metavar="DATE", help="Only rows that are new or changed from this day on, in UTC.")
     ] = None,
     cleared: Annotated[bool, typer.Option("--cleared", help="Only rows that need no review.")] = False,
     as_labels: Annotated[

@@ -1,6 +1,7 @@
 """`tcpn extract`."""
 
 from collections.abc import Iterator
+from datetime import UTC, datetime
 from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
@@ -12,12 +13,14 @@ from pipeline.batch.settings import ExtractionSettings
 from pipeline.cli import display
 from pipeline.cli.display import count, plain
 from pipeline.cli.settings import with_settings
+from pipeline.core.errors import TcpnError
 from pipeline.core.fields import FieldValue
 from pipeline.core.progress import stage_bars
 from pipeline.storage.cells import cell_text
 
 if TYPE_CHECKING:
     from pipeline.batch.summary import Summary
+    from pipeline.storage.overview import Booking, Overview
     from pipeline.storage.results import Result
 
 
@@ -32,33 +35,49 @@ def extract(
     """
     from pipeline.batch.job import run_extraction
 
-    messages = display.console(stderr=True)
+    messages, started = display.console(stderr=True), datetime.now(UTC)
     try:
         with stage_bars(messages) as bar:
             summary = run_extraction(settings, address, partial(bar, "Extracting"), messages.print)
     except KeyboardInterrupt:
         messages.print("Stopped. Finished documents are stored, and the same command does the rest.", soft_wrap=True)
         raise typer.Exit(130) from None
-    report(summary, display.console())
+    report(summary, display.console(), _overview(summary, started, messages))
     raise typer.Exit(1 if summary.failed else 0)
 
 
-def report(summary: "Summary", console: Console) -> None:
+def _overview(summary: "Summary", started: datetime, messages: Console) -> "Overview | None":
+    if not (summary.done or summary.listed):
+        return None
+    from pipeline.storage.overview import overview
+
+    try:
+        return overview(summary.dest, started, [result.sha256 for result in summary.first_results])
+    except TcpnError as error:
+        messages.print(plain(f"The results are stored, but cannot be queried. {error}"), soft_wrap=True)
+        return None
+
+
+def report(summary: "Summary", console: Console, books: "Overview | None" = None) -> None:
+    """Without `books`, it tells only what each document shows by itself."""
     if summary.done == len(summary.first_results):
         for result in sorted(summary.first_results, key=lambda result: result.document):
-            _show_values(result, console)
-    for line in _summary_lines(summary):
+            _show_values(result, books.bookings.get(result.sha256) if books else None, console)
+    for line in _summary_lines(summary, books):
         console.print(plain(line), soft_wrap=True)
 
 
-def _summary_lines(summary: "Summary") -> Iterator[str]:
+def _summary_lines(summary: "Summary", books: "Overview | None") -> Iterator[str]:
+    if listed := summary.listed:
+        numbers = f"{listed['tax_ids']:,} with a tax number and {listed['ibans']:,} with an IBAN"
+        yield f"The vendor list has {count(listed['vendors'], 'vendor')}, {numbers}."
     if summary.done:
         speed = f"{summary.done / summary.seconds:,.1f} a second"
         yield f"Extracted {count(summary.done, 'document')} in {summary.seconds:,.1f} s ({speed})."
     elif not summary.failed:
         yield "Nothing new to extract."
-    if summary.needs_review:
-        yield f"Needing review: {summary.needs_review:,}."
+    if flagged := books.new_needs_review if books else summary.needs_review:
+        yield f"Needing review: {flagged:,}."
     if summary.skipped:
         yield f"Skipped {summary.skipped:,} already done."
     if summary.failed_before:
@@ -75,18 +94,29 @@ def _summary_lines(summary: "Summary") -> Iterator[str]:
         reasons = ", ".join(f"{number:,} {reason}" for reason, number in summary.failure_reasons.most_common())
         yield f"Failed: {summary.failed:,} ({reasons}), listed in {summary.dest}/failures"
         yield from (f"  {failure.document}: {failure.message}" for failure in summary.first_failures)
+    if books and (books.views.total() > summary.done or books.views["invoices"] < summary.done):
+        yield from _books_lines(books)
     if summary.done or summary.skipped:
         yield f"Results: {summary.dest}/documents"
 
 
-def _show_values(result: "Result", console: Console) -> None:
+def _books_lines(books: "Overview") -> Iterator[str]:
+    yield f"In all: {count(books.views['invoices'], 'invoice')}, with {books.needs_review:,} needing review."
+    for view, noun in (("duplicates", "duplicate"), ("other_documents", "other document")):
+        if books.views[view]:
+            yield f"Not counted: {count(books.views[view], noun)}, in the view {view}."
+
+
+def _show_values(result: "Result", booking: "Booking | None", console: Console) -> None:
     extraction = result.extraction
+    changes, remembered = (booking.changes, booking.remembered) if booking else ({}, {})
     table = Table(
         Column(), Column(overflow="fold"), Column(style="dim"), box=None, show_header=False, padding=(0, 0, 0, 2)
     )
     for name, found in extraction.fields.items():
-        if found:
-            table.add_row(plain(name), _shown(found), f"{found.confidence:.0%}")
+        if shown := plain(changes[name] or "") if name in changes else found and _shown(found):
+            sure = f"as for {remembered[name]}" if name in remembered else found and f"{found.confidence:.0%}"
+            table.add_row(plain(name), shown, plain(sure or ""))
     for group, rows in extraction.groups.items():
         if rows:
             table.add_row(plain(group), count(len(rows), "row"))
@@ -94,8 +124,17 @@ def _show_values(result: "Result", console: Console) -> None:
         table.add_row(plain(pair.key.text), _shown(pair.value), f"{pair.value.confidence:.0%}")
     if not table.row_count:
         table.add_row("no values found")
-    if extraction.review_reasons:
-        table.add_row("needs review", plain(", ".join(extraction.review_reasons)), style="yellow")
+    if booking and booking.vendor_id and not booking.vendor_id.startswith("auto-"):
+        table.add_row("vendor_id", plain(booking.vendor_id))
+    if booking and booking.view != "invoices":
+        why = f"the same invoice as {booking.duplicate_of}" if booking.duplicate_of else "it is not to be booked"
+        table.add_row("not counted", plain(why), style="cyan")
+    notes = booking.notes if booking else dict.fromkeys(extraction.review_reasons) | extraction.review_notes
+    if notes:
+        table.add_row("needs review", plain(", ".join(notes)), style="yellow")
+    for reason, note in notes.items():
+        if note and not reason.startswith(("low_confidence", "missing")):
+            table.add_row("", plain(note), style="yellow")
     console.print(plain(result.document), style="bold", soft_wrap=True)
     console.print(table)
     console.print()

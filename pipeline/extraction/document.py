@@ -6,6 +6,7 @@ from typing import NamedTuple
 from pipeline.core.fields import DateOrder, Extraction
 from pipeline.core.text import DocumentText
 from pipeline.extraction.extractor import Extractor
+from pipeline.extraction.parties.company import NO_COMPANY, Company
 from pipeline.extraction.value_lines import value_lines
 from pipeline.ocr.stored import StoredText
 from pipeline.ocr.stored_reader import TextReader, complete_text
@@ -23,6 +24,7 @@ def extract_document(
     date_order: DateOrder | None = None,
     given_text: StoredText | None = None,
     keep: Callable[[StoredText], None] = lambda _: None,
+    company: Company = NO_COMPANY,
 ) -> Extracted:
     """Read, propose, read the values' lines again, and settle.
 
@@ -36,9 +38,10 @@ def extract_document(
         keep(stored)
         raise
     is_fresh = given_text is None or given_text.is_outdated
-    if is_fresh and (lines := value_lines(extractor.manifest, proposals, text)):
+    if is_fresh and (lines := value_lines(extractor.manifest, company.as_customer(proposals), text)):
         stored = reader.read(data, stored, reread=lines)
     keep(stored)
     if is_fresh and (reread := stored.decode()) != text:
         text, proposals = reread, extractor.propose(reread)
-    return Extracted(text, extractor.settle(text, proposals, date_order))
+    extraction = extractor.settle(text, company.as_customer(proposals), date_order)
+    return Extracted(text, company.flag_own_invoice(proposals, extraction))

@@ -95,7 +95,7 @@ def parse_labels(data: bytes, location: str, rename: Mapping[str, str] = Mapping
             return renames.get(column, column)
         return renames[group] and renames[group] + dot + member
 
-    labels = list(map(with_pairs, _merge(_rows(data, location, name), location)))
+    labels = list(map(with_pairs, _merge(file_rows(data, location, name), location)))
     columns = label_paths(labels)
     if not columns:
         raise TcpnError(f"{location} holds no labels: it needs a row of values for each document.")
@@ -106,7 +106,7 @@ def parse_labels(data: bytes, location: str, rename: Mapping[str, str] = Mapping
     return [_with_null_groups(label, groups, location) for label in labels]
 
 
-def _rows(data: bytes, location: str, name: Namer) -> Iterator[Row]:
+def file_rows(data: bytes, location: str, name: Namer) -> Iterator[Row]:
     """The format is told by content, since extensions are often wrong."""
     if data.startswith(b"PK\x03\x04"):
         return workbook_rows(data, location, name)

@@ -70,7 +70,7 @@ class Carrier:
     def _read_confirmed_rows(self) -> dict[str, pa.Scalar]:
         from pipeline.storage.current import query  # DuckDB is slow to import.
 
-        sql = "SELECT sha256, fields FROM invoices WHERE reviewer IS NOT NULL AND NOT needs_review AND NOT is_split"
+        sql = "SELECT sha256, fields FROM _readings WHERE is_confirmed AND NOT is_split"
         rows = query(self._old.uri, sql)
         return dict(zip(rows["sha256"].to_pylist(), rows["fields"], strict=True))
 

@@ -1,17 +1,12 @@
-"""The current view of a DEST, in DuckDB. `current.sql` defines it.
-
-DuckDB reads a private snapshot of links or downloads, never the DEST itself. So it needs no extension for S3, takes
-no character of a path for a pattern, and sees the same files from the first statement to the last.
-"""
+"""The current view of a DEST, in DuckDB. The files in `sql/` define it."""
 
 import glob
 import os
 import re
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from importlib.resources import files
+from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -20,13 +15,16 @@ import pyarrow as pa
 
 from pipeline.core.errors import TcpnError
 from pipeline.core.fields import Field
-from pipeline.files.base import Store
-from pipeline.files.folder import FolderStore
-from pipeline.storage.decisions import LABELS, Decision, read_decisions
-from pipeline.storage.results import DOCUMENTS, FAILURES, encode_failures, encode_results, read_table, table_files
+from pipeline.storage.decisions import Decision, read_decisions
+from pipeline.storage.parties import read_parties
+from pipeline.storage.results import DOCUMENTS, FAILURES
+from pipeline.storage.snapshot import take_snapshot
 from pipeline.storage.store import open_store
+from pipeline.storage.view_sql import STEPS, items_sql, view_sql
+from pipeline.storage.view_sql import quoted as quoted
 
-VIEW_SQL = files("pipeline.storage").joinpath("current.sql").read_text("utf-8")
+VIEW_SQL = "\n".join(STEPS.values())
+"""The views for any DuckDB, with `DEST` where the location belongs."""
 
 _FAILURES_SQL = """CREATE VIEW failures AS
 SELECT DISTINCT * FROM read_parquet('DEST/failures/**/*.parquet', union_by_name = true, hive_partitioning = false)"""
@@ -36,7 +34,6 @@ _PAIRS_SQL = """CREATE VIEW pairs AS SELECT * EXCLUDE (found), unnest(found) FRO
     FROM invoices)"""
 _OFF = ("autoinstall_known_extensions", "autoload_known_extensions", "python_enable_replacements")
 _STATEMENTS = {"SELECT", "CREATE", "COPY", "MULTI"}  # MULTI is what a PIVOT is parsed as.
-_FILES_AT_ONCE = 16
 _ROWS_AT_ONCE = 2048
 
 
@@ -60,22 +57,24 @@ class Current:
 
 
 @contextmanager
-def open_current(dest: str) -> Iterator[Current]:
-    """The views as they are now. An error of DuckDB's inside the block becomes a TcpnError."""
+def open_current(dest: str, before: datetime | None = None) -> Iterator[Current]:
+    """The views as they are now, or as they were `before`. An error of DuckDB's in the block becomes a TcpnError."""
     store = open_store(dest)
     if not any(next(store.list(folder), None) for folder in (DOCUMENTS, FAILURES, "_state/")):
         raise TcpnError(f"{dest} holds no results: run tcpn extract with --out {dest} first.")
     with TemporaryDirectory(prefix="tcpn-query-") as scratch:
         try:
-            decisions = read_decisions(store)
-            fields = _snapshot(store, decisions, Path(scratch))
+            decisions = [line for line in read_decisions(store) if before is None or line.decided_at < before]
+            parties = read_parties(store, before)
+            fields = take_snapshot(store, decisions, parties, Path(scratch))
             with duckdb.connect(
                 config={**dict.fromkeys(_OFF, False), "temp_directory": f"{scratch}/spill"}
             ) as connection:
                 root = glob.escape(scratch).replace("'", "''")
                 connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
-                connection.execute((with_tables(VIEW_SQL) + _FAILURES_SQL).replace("'DEST/", f"'{root}/"))
-                connection.execute(_items_sql(fields))
+                connection.execute("SET VARIABLE _before = ?::TIMESTAMPTZ", [before and before.isoformat()])
+                connection.execute((view_sql(decisions, parties) + _FAILURES_SQL).replace("'DEST/", f"'{root}/"))
+                connection.execute(items_sql(fields))
                 connection.execute(_PAIRS_SQL)
                 yield Current(connection, fields, decisions)
         except BrokenPipeError:
@@ -89,73 +88,14 @@ def open_current(dest: str) -> Iterator[Current]:
 
 
 def query(dest: str | os.PathLike[str], sql: str) -> pa.Table:
-    """Runs DuckDB SQL on the views `invoices`, `items`, `pairs` and `failures` of a DEST, as `tcpn query` does."""
+    """Runs DuckDB SQL on the views of a DEST, such as `invoices` and `items`, as `tcpn query` does."""
     with open_current(os.fspath(dest)) as current:
         return current.stream(sql).read_all()
-
-
-def with_tables(sql: str) -> str:
-    """Works out each of the view's narrow steps once, for files that do not change."""
-    return re.sub(r"CREATE VIEW (?=_(?!stored))", "CREATE TABLE ", sql)
-
-
-def quoted(name: str) -> str:
-    """A name as an SQL identifier."""
-    return '"' + name.replace('"', '""') + '"'
 
 
 def rows_of(reader: pa.RecordBatchReader) -> Iterator[tuple[object, ...]]:
     for batch in reader:
         yield from zip(*(column.to_pylist(maps_as_pydicts="strict") for column in batch.columns), strict=True)
-
-
-def _snapshot(dest: Store, decisions: Sequence[Decision], root: Path) -> list[Field]:
-    """Fills `root` with the tables and the checked decisions of a DEST, and returns its fields."""
-    lines = "".join(decision.model_dump_json() + "\n" for decision in decisions)
-    copy = FolderStore(str(root))
-    copy.uri = dest.uri  # Errors name the real file.
-
-    def fetch(key: str) -> list[Field]:
-        path = root / key
-        path.parent.mkdir(parents=True, exist_ok=True)
-        if isinstance(dest, FolderStore):
-            path.symlink_to(dest.locate(key))
-        else:
-            path.write_bytes(dest.read(key))
-        return read_table(copy, key, [])[1]
-
-    known: dict[tuple[str, str], Field] = {}
-    with ThreadPoolExecutor(_FILES_AT_ONCE) as threads:
-        keys = [entry.key for table in (DOCUMENTS, FAILURES) for entry in table_files(dest, table)]
-        for in_file in threads.map(fetch, keys):
-            for field in in_file:
-                known.setdefault(((field.group or "").lower(), field.name.lower()), field)
-    fields = list(known.values()) if any(key.startswith(DOCUMENTS) for key in keys) else _bundled_fields()
-    # Files without rows give each view its columns, whatever the DEST lacks so far.
-    for key, data in (
-        (f"{DOCUMENTS}!columns.parquet", encode_results([], fields)),
-        (f"{FAILURES}!columns.parquet", encode_failures([])),
-        (f"{LABELS}all.jsonl", lines.encode()),
-    ):
-        if data:
-            (root / key).parent.mkdir(exist_ok=True)
-            with (root / key).open("xb") as file:
-                file.write(data)
-    return fields
-
-
-def _bundled_fields() -> list[Field]:
-    """So that the usual queries give no rows, and not an error, before the first result."""
-    from pipeline.storage.models import load_model
-
-    return [entry.field for entry in load_model(None).manifest.fields]
-
-
-def _items_sql(fields: Sequence[Field]) -> str:
-    if not any((field.group or "").lower() == "items" for field in fields):
-        return "CREATE VIEW items AS SELECT *, 0::BIGINT AS line FROM invoices WHERE false"
-    return """CREATE VIEW items AS SELECT * EXCLUDE (item), unnest(item)
-        FROM (SELECT *, generate_subscripts(fields.items, 1) AS line, unnest(fields.items) AS item FROM invoices)"""
 
 
 def _one_sentence(error: Exception) -> str:

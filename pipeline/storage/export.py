@@ -23,9 +23,11 @@ from pipeline.storage.store import open_parent, open_store
 
 _KEYS = {name: name for name in ("first_page", "last_page", "sha256")}
 _STATUS = {"needs_review": "needs_review", "review_reasons": "nullif(array_to_string(review_reasons, ', '), '')"}
-_ORIGIN = {name: name for name in ("reviewer", "reviewed_at", "extracted_at", "model", "source")}
+_ORIGIN = {name: name for name in ("reviewer", "reviewed_at", "extracted_at", "model", "source", "vendor_id")}
 _LABEL_KEYS = {"pages": "CASE WHEN is_split THEN first_page || '–' || last_page END"}  # Excel takes 1-2 for a date.
 _BESIDE_ITEMS = ("vendor_name", "invoice_number", "date", "currency")
+_STATES = "SELECT sha256, first_page, view, len(reasons) > 0, vendor_id, changes::VARCHAR FROM _books"
+"""What other documents, their decisions and the vendor list can change about a row."""
 _MEMORY = "1GB"
 """Beyond this, DuckDB sorts on disk."""
 
@@ -62,8 +64,9 @@ def export(
 ) -> list[Exported]:
     """Writes the current view to a `.csv`, `.xlsx` or `.parquet` file, as `tcpn export` does.
 
-    `since` keeps the rows extracted or reviewed from then on, in UTC unless it has a zone. `cleared` keeps those that
-    need no review. `as_labels` leaves out every column that `tcpn train` would wrongly take for a field.
+    `since` keeps the rows extracted, reviewed or changed by other documents from then on, in UTC unless it has a zone.
+    `cleared` keeps those that need no review. `as_labels` leaves out every column that `tcpn train` would wrongly take
+    for a field, and takes in `other_documents`.
     """
     store, key = open_parent(os.fspath(to))
     name = PurePosixPath(key)
@@ -72,9 +75,13 @@ def export(
         raise TcpnError(f"Cannot tell the format of {to}: end its name with .csv, .xlsx or .parquet.")
     if store.locate(key).startswith(tuple(map(open_store(os.fspath(dest)).locate, (DOCUMENTS, FAILURES, LABELS)))):
         raise TcpnError(f"{to} would be read as a part of the results: export to another folder.")
-    wanted = _wanted_sql(_moment(since), cleared)
+    moment = _moment(since)
+    wanted = _wanted_sql(moment, cleared, as_labels)
     with open_current(os.fspath(dest)) as current, TemporaryDirectory(prefix="tcpn-export-") as scratch:
         current.connection.execute(f"SET memory_limit = '{_MEMORY}'; SET threads = 2")
+        if moment:
+            with open_current(os.fspath(dest), before=moment) as earlier:
+                current.connection.register("earlier", earlier.stream(_STATES).read_all())
         left_out = _choose(current, wanted, as_labels)
         lists = _lists(current)
         tables = _tables(current.fields, lists, as_labels)
@@ -122,10 +129,11 @@ def _choose(current: Current, wanted: str, as_labels: bool) -> int:
     return int(run(f"SELECT count(*) FROM ({wanted}) ANTI JOIN names USING (sha256)").fetchall()[0][0])
 
 
-def _wanted_sql(since: datetime | None, cleared: bool) -> str:
-    sql = "FROM invoices WHERE true"
+def _wanted_sql(since: datetime | None, cleared: bool, as_labels: bool) -> str:
+    sql = "FROM _readings WHERE view " + ("<> 'duplicates'" if as_labels else "= 'invoices'")
     if since:
-        sql += f" AND greatest(extracted_at, reviewed_at) >= '{since.isoformat()}'::TIMESTAMPTZ"
+        sql += f""" AND (greatest(extracted_at, reviewed_at) >= '{since.isoformat()}'::TIMESTAMPTZ
+            OR (sha256, first_page) IN (SELECT (sha256, first_page) FROM ({_STATES} EXCEPT FROM earlier)))"""
     return sql + " AND NOT needs_review" * cleared
 
 

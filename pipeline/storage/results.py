@@ -16,6 +16,7 @@ from pipeline.core.errors import TcpnError
 from pipeline.core.fields import Extraction, Field, FieldType, FieldValue, Mode, Pair
 from pipeline.core.text import DocumentText
 from pipeline.core.versions import FORMAT_VERSION, check_version
+from pipeline.extraction.parties.clues import Clues
 from pipeline.files.base import FileInfo, Store
 from pipeline.storage.cells import cell_text
 from pipeline.storage.originals import label_names
@@ -29,6 +30,23 @@ _NAMES = ("source", "document", "sha256")
 _CORNERS = ("x0", "y0", "x1", "y1")
 _TIME = pa.timestamp("us", "UTC")
 _VALUE_TYPES = {FieldType.DATE: pa.date32(), FieldType.AMOUNT: pa.decimal128(38, 6)}
+_IN_THOUSANDTHS = (*_CORNERS, "legibility")
+"""Which take a quarter of the room."""
+_CAPTIONED = pa.struct(
+    [
+        *((name, pa.string()) for name in ("caption", "text", "value")),
+        ("page", pa.int32()),
+        *((name, pa.int16()) for name in _IN_THOUSANDTHS),
+    ]
+)
+_CLUES = pa.struct(
+    [
+        ("is_scanned", pa.bool_()),
+        ("letterhead", pa.string()),
+        *((name, pa.list_(pa.string())) for name in ("date_orders", "currencies")),
+        ("captioned", pa.list_(_CAPTIONED)),
+    ]
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +61,7 @@ class Result:
     extracted_at: datetime
     extraction: Extraction
     page_hashes: tuple[str, ...] | None = None
+    clues: Clues | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,6 +100,7 @@ def documents_schema(fields: Sequence[Field]) -> pa.Schema:
             ("page_hashes", pa.list_(pa.string())),
             ("review_notes", pa.map_(pa.string(), pa.string())),
             ("rivals", pa.map_(pa.string(), pa.list_(text))),
+            ("clues", _CLUES),
         ]
     )
 
@@ -136,7 +156,7 @@ def table_files(dest: Store, table: str) -> list[FileInfo]:
 def read_results(dest: Store, key: str, count: int) -> list[Result]:
     """The first rows of a result file."""
     table, fields, _ = read_table(dest, key)
-    names = [name for name in Result.__slots__ if name != "extraction"]
+    names = [name for name in Result.__slots__ if name not in ("extraction", "clues")]
     rows = table.slice(0, count).to_pylist()
     return [Result(**{name: row[name] for name in names}, extraction=_extraction(row, fields)) for row in rows]
 
@@ -205,7 +225,17 @@ def _row(result: Result, fields: Sequence[Field]) -> dict[str, Any]:
         "pairs": None if pairs is None else [_cells({"key": pair.key, "value": pair.value}) for pair in pairs],
         "review_notes": extraction.review_notes,
         "rivals": {name: list(map(_rival, others)) for name, others in extraction.rivals.items() if others},
+        "clues": result.clues and _clues(result.clues),
     }
+
+
+def _clues(clues: Clues) -> dict[str, Any]:
+    captioned = [
+        {"caption": each.caption, "text": each.text, "value": cell_text(each.value) or None, "page": each.page}
+        | {name: round(1000 * at) for name, at in zip(_IN_THOUSANDTHS, (*each.box, each.legibility), strict=True)}
+        for each in clues.captioned
+    ]
+    return {name: getattr(clues, name) for name in clues.__slots__} | {"captioned": captioned}
 
 
 def _cells(values: Mapping[str, FieldValue | None]) -> dict[str, Any]:

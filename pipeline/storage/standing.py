@@ -1,4 +1,4 @@
-"""Which decisions stand. `current.sql` alone says so, for queries, review and retraining alike."""
+"""Which decisions stand. The current view alone says so, for queries, review and retraining alike."""
 
 import re
 from collections.abc import Sequence
@@ -6,11 +6,14 @@ from dataclasses import dataclass
 
 import duckdb
 
-from pipeline.storage.current import VIEW_SQL, Current
+from pipeline.storage.current import Current
 from pipeline.storage.decisions import Decision, Pages
+from pipeline.storage.view_sql import STEPS
 
-GIVEN_SQL = re.sub(r"read_text\('[^']*'\)", "given_lines", re.sub(r"read_parquet\(.*\)", "given_rows", VIEW_SQL))
-"""The same views over the tables `given_rows` and `given_lines`, in place of a DEST's files."""
+GIVEN_SQL = re.sub(
+    r"read_text\('[^']*'\)", "given_lines", re.sub(r"read_parquet\(.*\)", "given_rows", STEPS["files"])
+).replace("CREATE ", "CREATE OR REPLACE TEMP ")
+"""The view's first step, which takes each file by itself, over the tables `given_rows` and `given_lines`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +38,7 @@ def standing(decisions: Sequence[Decision]) -> list[Decision]:
     """Without the undone decisions and their undos."""
     with duckdb.connect(config={"autoinstall_known_extensions": False, "threads": 1}) as connection:
         give_lines(connection, decisions)
-        connection.execute("".join(re.findall(r"CREATE VIEW (?:_lines|decisions) AS[^;]*;", GIVEN_SQL)))
+        connection.execute("".join(re.findall(r"CREATE [A-Z ]* (?:_lines|decisions) AS[^;]*;", GIVEN_SQL)))
         return those_in("decisions", connection, decisions)
 
 

@@ -6,9 +6,13 @@ from pathlib import Path
 
 import pytest
 
+import pipeline
 from pipeline.cli import main
+from pipeline.storage.parties import read_parties
+from pipeline.storage.store import open_store
 from tests.support.documents import receipt_pdf
 
+INVOICE = Path(__file__).parents[2] / "examples/invoice-en.pdf"
 WITH_RAY = "from pipeline.batch import steps; from pipeline.cli.main import main; steps.MOST_WITHOUT_RAY = 0; main()"
 
 
@@ -33,6 +37,24 @@ def test_one_file_is_shown_under_its_literal_name_and_then_skipped(tcpn):
     assert "Nothing new" in tcpn(".", "--out", "out")[1]
 
 
+def test_the_parties_are_remembered_and_the_report_is_that_of_the_current_view(tcpn):
+    Path("in").mkdir()
+    Path("vendors.csv").write_text("No.;Name;GST No.\n70001;MARK MILES EL.;552252972RT0001\n")
+    Path("in/a.pdf").write_bytes(INVOICE.read_bytes())
+    out = tcpn("in", "--out", "out", "--vendors", "vendors.csv", "--require", "po_number")[1]
+    assert "has 1 vendor, 1 with a tax number" in out and "70001" in out and "missing:po_number" in out
+    Path("in/b.pdf").write_bytes(INVOICE.read_bytes() + b"%again")
+    out = tcpn("in", "--out", "out", "--company", "Helix, Reed & Co", "--require", "po_number")[1]
+    assert "70001" in out and "the same invoice as a.pdf" in out and "In all: " in out
+    assert read_parties(open_store("out")).company == ["Helix, Reed & Co"]
+
+
+def test_the_company_is_not_read_as_the_vendor():
+    vendor = pipeline.extract_file(INVOICE).fields["vendor_name"].value
+    fields = pipeline.extract_file(INVOICE, company=vendor).fields
+    assert fields["customer_name"].value == vendor != getattr(fields["vendor_name"], "value", None)
+
+
 def test_a_failure_gives_status_1_only_in_the_run_that_tried_it(tcpn):
     Path("empty.pdf").touch()
     status, out, _ = tcpn(".", "--out", "out")
@@ -50,6 +72,8 @@ def test_a_failure_gives_status_1_only_in_the_run_that_tried_it(tcpn):
         ("in --out in/a.pdf", "Cannot write"),
         ("in --out out --model empty", "is not a model"),
         ("in --out out --text empty", "neither a text.jsonl"),
+        ("in --out out --vendors none.csv", "none.csv"),
+        ("in --out out --require total,amount_payable", "no field amount_payable to require"),
     ],
 )
 def test_a_mistake_gives_one_sentence_and_status_2(tcpn, arguments, cause):

@@ -20,7 +20,7 @@ from pipeline.synthetic.fields import FIELDS
 from tests.support.results import add_failure, add_results, result, subject
 
 ACME = {"vendor_name": "Acme", "invoice_number": "7", "date": date(2025, 1, 2), "total": D(10)}
-CHANGED = "new_content_under_old_name"
+CHANGED, TWIN = "new_content_under_old_name", "possible_duplicate"
 
 
 def saved(day, pages, values=ACME, *, hashes=True, name="scan.pdf"):
@@ -76,26 +76,26 @@ def test_a_file_that_was_saved_again_counts_once(tmp_path, old, new):
 )
 def test_a_name_that_is_used_again_loses_nothing(tmp_path, old, new):
     add_results(tmp_path, [old, new])
-    assert rows(tmp_path, "review_reasons") == [([],), ([CHANGED],)]
+    assert rows(tmp_path, f"[each FOR each IN review_reasons IF each <> '{TWIN}']") == [([],), ([CHANGED],)]
 
 
 def test_in_doubt_both_count_and_are_flagged_until_a_reviewer_decides(tmp_path, ana):
     receipt = {"vendor_name": "Cafe", "date": date(2025, 1, 2), "total": D(4)}
     old, new = saved(0, "a", receipt), saved(1, "b", receipt)
     add_results(tmp_path, [old, new])
-    assert rows(tmp_path) == [(1, 1, 4, [CHANGED]), (1, 1, 4, ["saved_again"])]
+    assert rows(tmp_path) == [(1, 1, 4, [CHANGED, TWIN]), (1, 1, 4, ["saved_again", TWIN])]
     rejection = ana.reject(subject(new), "duplicate")
     assert rows(tmp_path) == [(1, 1, 4, [])]
     ana.undo(subject(new), rejection)
     ana.correct(subject(old), {}, confirm=True)
-    assert rows(tmp_path) == [(1, 1, 4, []), (1, 1, 4, [CHANGED])]
+    assert rows(tmp_path) == [(1, 1, 4, []), (1, 1, 4, [CHANGED, TWIN])]
 
 
 def test_an_invoice_that_was_replaced_on_a_misread_number_comes_back_when_that_is_corrected(tmp_path, ana):
     add_results(tmp_path, [saved(0, "a"), new := saved(1, "b")])
     assert len(rows(tmp_path)) == 1
     ana.correct(subject(new), {"invoice_number": "8"}, confirm=True)
-    assert rows(tmp_path, "fields.invoice_number.value, review_reasons") == [("7", ["saved_again"]), ("8", [])]
+    assert rows(tmp_path, "fields.invoice_number.value, review_reasons") == [("7", ["saved_again", TWIN]), ("8", [])]
 
 
 def test_corrections_pass_on_where_the_model_reads_the_same(tmp_path, ana):

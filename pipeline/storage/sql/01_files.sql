@@ -1,24 +1,30 @@
--- The current view of a DEST. Views whose names start with an underscore are steps on the way.
+-- The current view of a DEST is made by the files of this folder, in the order of their names. What starts with an
+-- underscore is a step on the way.
+--
+-- Each file by itself: its copies, its versions, and what reviewers have decided about it.
 
 CREATE VIEW _stored AS
 FROM read_parquet('DEST/documents/**/*.parquet', union_by_name = true, hive_partitioning = false, filename = true)
 UNION ALL BY NAME -- The columns that files of earlier releases lack.
 SELECT NULL::VARCHAR[] AS page_hashes, NULL::MAP(VARCHAR, VARCHAR) AS review_notes,
     NULL::MAP(VARCHAR, STRUCT(text VARCHAR, value VARCHAR, origin VARCHAR, confidence DOUBLE, page INTEGER,
-        box STRUCT(x0 DOUBLE, y0 DOUBLE, x1 DOUBLE, y1 DOUBLE))[]) AS rivals
+        box STRUCT(x0 DOUBLE, y0 DOUBLE, x1 DOUBLE, y1 DOUBLE))[]) AS rivals,
+    NULL::STRUCT(is_scanned BOOLEAN, letterhead VARCHAR, date_orders VARCHAR[], currencies VARCHAR[],
+        captioned STRUCT(caption VARCHAR, text VARCHAR, value VARCHAR, page INTEGER,
+            x0 SMALLINT, y0 SMALLINT, x1 SMALLINT, y1 SMALLINT, legibility SMALLINT)[]) AS clues
 WHERE false;
 
--- Each row once, though a sync tool may have copied its file.
-CREATE VIEW _rows AS
+-- Each row once, though a sync tool may have copied its file. `_before` is set to see the view of an earlier time.
+CREATE TABLE _rows AS
 SELECT source, sha256, first_page, last_page, min(extracted_at) AS extracted_at,
     arg_min(document, (extracted_at, filename)) AS document, arg_min(filename, (extracted_at, filename)) AS filename
-FROM _stored GROUP BY ALL;
+FROM _stored WHERE extracted_at < coalesce(getvariable('_before'), 'infinity'::TIMESTAMPTZ) GROUP BY ALL;
 
 CREATE VIEW documents AS
 SELECT * EXCLUDE (filename) FROM _stored SEMI JOIN _rows USING (filename, source, sha256, first_page, last_page);
 
 -- read_text, unlike read_json, accepts a folder with no files yet.
-CREATE VIEW _lines AS
+CREATE TABLE _lines AS
 SELECT unnest(from_json(line, '{
     "id": "VARCHAR", "action": "VARCHAR", "sha256": "VARCHAR", "document": "VARCHAR", "pages": "INTEGER[]",
     "reviewer": "VARCHAR", "decided_at": "TIMESTAMPTZ", "confirmed": "BOOLEAN", "cells": "JSON",
@@ -36,12 +42,12 @@ QUALIFY if(action = 'split' AND count(*) OVER (PARTITION BY sha256, id) < coales
     error('The split ' || id || ' has lost a line'), action <> 'undo');
 
 -- Those that are in force: of a file's splits, only the latest.
-CREATE VIEW _in_force AS
+CREATE TABLE _in_force AS
 FROM decisions
 QUALIFY action <> 'split' OR rank() OVER (PARTITION BY sha256, action ORDER BY decided_at DESC, id DESC) = 1;
 
 -- For each content that is not rejected, the copy that stands for all, and where that file was last seen.
-CREATE VIEW _contents AS
+CREATE TABLE _contents AS
 WITH rejections AS (
     FROM _in_force WHERE action = 'reject'
 ), rejected_copies AS ( -- The copy that was meant, and that file wherever its folder has been moved since.
@@ -65,7 +71,7 @@ SELECT sha256, first_page, last_page, min(first_seen)[2] AS source, min(first_se
 FROM names GROUP BY sha256, first_page, last_page;
 
 -- Each content of a source that has had several, beside the one before it. A lineage is one document, saved again.
-CREATE VIEW _versions AS
+CREATE TABLE _versions AS
 WITH corrections AS (
     SELECT sha256, arg_max(cells ->> '$.invoice_number.value', decided_at) AS corrected_number,
         arg_max(cells ->> '$.date.value', decided_at) AS corrected_date
@@ -99,7 +105,7 @@ SELECT sha256, extracted_at, last_page, reading, before.sha256 AS previous, is_s
 FROM compared;
 
 -- The last of a lineage replaces the others. But a file that a reviewer has split stays, and so do those after it.
-CREATE VIEW _lineages AS
+CREATE TABLE _lineages AS
 SELECT *, last(sha256) OVER whole AS latest, last(counts) OVER whole AS latest_counts,
     bool_or(counts AND is_split) OVER (PARTITION BY lineage ORDER BY extracted_at, sha256) AS stays,
     sha256 <> latest AND latest_counts AND NOT stays AS is_replaced
@@ -111,19 +117,19 @@ WINDOW whole AS (PARTITION BY lineage ORDER BY extracted_at, sha256
     ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING);
 
 -- The page ranges that take the place of a whole file: a split's, or the pages added to a split file since.
-CREATE VIEW _parts AS
+CREATE TABLE _parts AS
 SELECT sha256, first_page, last_page FROM _in_force WHERE action = 'split'
 UNION ALL
 SELECT sha256, min(first_new_page), last_page FROM _lineages WHERE stays AND NOT is_split GROUP BY ALL;
 
 -- The decisions in force that are about a range of pages that has a row, unless it is rejected or replaced.
-CREATE VIEW _applied AS
+CREATE TABLE _applied AS
 FROM _in_force SEMI JOIN (
     SELECT sha256, first_page, last_page FROM _rows ANTI JOIN _parts USING (sha256) UNION ALL FROM _parts
 ) USING (sha256, first_page, last_page);
 
 -- What reviewers say about each row. A correction passes to a later version in which the model reads the same.
-CREATE VIEW _reviews AS
+CREATE TABLE _reviews AS
 WITH inherited AS (
     SELECT new.sha256, first_page, new.last_page, decided_at, line.id,
         json_group_object(cell.key, cell.value) AS cells
@@ -135,44 +141,49 @@ WITH inherited AS (
     GROUP BY ALL
 )
 SELECT sha256, first_page, last_page, list(cells ORDER BY reviewer IS NOT NULL, decided_at, id) AS patches,
-    bool_or(confirmed) AS confirmed, arg_max(reviewer, (decided_at, id)) AS reviewer,
-    max(decided_at) FILTER (reviewer IS NOT NULL) AS reviewed_at
+    arg_max(reviewer, (decided_at, id)) AS reviewer,
+    max(decided_at) FILTER (reviewer IS NOT NULL) AS reviewed_at, max(decided_at) FILTER (confirmed) AS confirmed_at,
+    list_distinct(flatten(list(json_keys(cells)))) AS decided
 FROM (FROM _applied WHERE action IN ('correct', 'split') UNION ALL BY NAME FROM inherited)
 GROUP BY ALL;
 
-CREATE VIEW invoices AS
+CREATE VIEW _stored_by_id AS
+SELECT *, md5_number(concat_ws('/', filename, source, sha256, first_page)) AS stored_id FROM _stored;
+
+-- The rows that count, each with the stored row that it is made from.
+CREATE TABLE _counted AS
 WITH in_doubt AS ( -- Nothing is dropped on a guess, and no replaced row comes back unnoticed.
-    SELECT previous AS sha256 FROM _lineages WHERE may_be_same AND NOT is_same AND counts
-    UNION SELECT sha256 FROM _lineages WHERE has_hashes AND NOT latest_counts
-), wholes AS (
-    SELECT * EXCLUDE (filename, last_source) REPLACE (last_source AS source)
-    FROM _stored JOIN _contents USING (filename, source, sha256, first_page, last_page)
-    ANTI JOIN (FROM _lineages WHERE is_replaced) USING (sha256)
+    SELECT sha256, max(later) AS later FROM (
+        SELECT previous AS sha256, extracted_at AS later FROM _lineages WHERE may_be_same AND NOT is_same AND counts
+        UNION ALL
+        SELECT sha256, max(extracted_at) OVER (PARTITION BY lineage) FROM _lineages
+        QUALIFY has_hashes AND NOT latest_counts)
+    GROUP BY ALL
 ), parts AS (
-    SELECT whole.* REPLACE (
-            coalesce(part.first_page, whole.first_page) AS first_page,
-            coalesce(part.last_page, whole.last_page) AS last_page,
-            if(in_doubt.sha256 IS NULL, review_reasons, review_reasons || ['saved_again']) AS review_reasons,
-            needs_review OR in_doubt.sha256 IS NOT NULL AS needs_review),
-        part.sha256 IS NOT NULL AS is_split
-    FROM wholes AS whole
-    LEFT JOIN _parts AS part ON part.sha256 = whole.sha256
-    LEFT JOIN in_doubt ON in_doubt.sha256 = whole.sha256
+    SELECT sha256, md5_number(concat_ws('/', filename, source, sha256, whole.first_page)) AS stored_id, last_source,
+        copies, later, part.sha256 IS NOT NULL AS is_split, coalesce(part.first_page, whole.first_page) AS first_page,
+        coalesce(part.last_page, whole.last_page) AS last_page
+    FROM _contents AS whole
+    ANTI JOIN (FROM _lineages WHERE is_replaced) USING (sha256)
+    LEFT JOIN _parts AS part USING (sha256)
+    LEFT JOIN in_doubt USING (sha256)
 )
-SELECT parts.* EXCLUDE (page_hashes) REPLACE (
-        CASE WHEN confirmed THEN false ELSE needs_review OR is_split END AS needs_review,
-        CASE WHEN confirmed THEN [] WHEN is_split THEN ['split'] ELSE review_reasons END AS review_reasons,
-        coalesce(CASE WHEN confirmed IS NOT true AND NOT is_split THEN review_notes END, MAP {}) AS review_notes,
-        coalesce(CASE WHEN NOT is_split THEN rivals END, MAP {}) AS rivals,
-        CASE WHEN NOT is_split THEN pairs END AS pairs,
-        -- Decisions are laid over the model's values, oldest first. Amounts are quoted to keep every digit.
-        -- They are parsed as a list of one, whose type can be named even if no model had fields.
-        CASE WHEN patches IS NULL AND NOT is_split THEN fields ELSE from_json(json_array(
-            list_reduce(coalesce(patches, []), lambda so_far, patch: json_merge_patch(so_far, patch),
-                if(is_split, '{}', regexp_replace(to_json(fields), '"value":(-?[0-9][^,]*)', '"value":"\1"', 'g'))::JSON
-            )), to_json(typeof([fields])))[1] END AS fields),
-    reviewer, reviewed_at
+SELECT md5_number(sha256 || first_page) AS id, * EXCLUDE (later, decided), coalesce(decided, []) AS decided,
+    CASE
+        WHEN is_split THEN MAP {'split':
+            format('Pages {}-{} are a part of their file, and are not confirmed.', first_page, last_page)}
+        WHEN later IS NOT NULL THEN MAP {'saved_again':
+            format('The file was saved again, and what was read on {} may be the same invoice.', later::DATE)}
+        ELSE MAP {} END AS file_notes
 FROM parts
 LEFT JOIN _reviews USING (sha256, first_page, last_page)
 ANTI JOIN (FROM _in_force WHERE action = 'reject' AND source IS NULL) USING (sha256, first_page, last_page)
 WHERE first_page <= last_page;
+
+-- Decisions are laid over the model's values, oldest first. Amounts are quoted to keep every digit.
+-- They are parsed as a list of one, whose type can be named even if no model had fields.
+CREATE MACRO _as_decided(fields, patches, is_split) AS
+CASE WHEN patches IS NULL AND NOT is_split THEN fields ELSE from_json(json_array(
+    list_reduce(coalesce(patches, []), lambda so_far, patch: json_merge_patch(so_far, patch),
+        if(is_split, '{}', regexp_replace(to_json(fields), '"value":(-?[0-9][^,}]*)', '"value":"\1"', 'g'))::JSON
+    )), to_json(typeof([fields])))[1] END;

@@ -1,0 +1,65 @@
+-- Each row in short, with its own decisions applied. The later steps compare these.
+
+-- The fields by which rows are compared. Each is null where a DEST has no such field, or one of another type.
+CREATE MACRO _as_struct(fields) AS struct_update(if(true, fields, NULL::STRUCT(_ BOOLEAN)), _ := true);
+CREATE MACRO _compared(fields) AS try_cast(_as_struct(fields) AS STRUCT(_ BOOLEAN,
+    document_type STRUCT(value VARCHAR), vendor_name STRUCT(value VARCHAR, confidence DOUBLE),
+    vendor_address STRUCT(value VARCHAR), vendor_tax_id STRUCT(value VARCHAR), iban STRUCT(value VARCHAR),
+    customer_name STRUCT(value VARCHAR), customer_tax_id STRUCT(value VARCHAR),
+    invoice_number STRUCT(value VARCHAR, confidence DOUBLE),
+    currency STRUCT(text VARCHAR, value VARCHAR, origin VARCHAR),
+    date STRUCT(text VARCHAR, value DATE), due_date STRUCT(text VARCHAR, value DATE),
+    subtotal STRUCT(value DECIMAL(38, 6)), tax STRUCT(value DECIMAL(38, 6)), total STRUCT(value DECIMAL(38, 6))));
+
+CREATE TABLE _facts AS
+WITH decided AS (
+    SELECT counted.*, document, extracted_at, rivals, clues.is_scanned, clues.letterhead, clues.date_orders,
+        clues.currencies, _compared(fields) AS read, _as_decided(read, patches, is_split) AS now,
+        if(is_split, [], review_reasons) || map_keys(file_notes) AS reasons
+    FROM _stored_by_id JOIN _counted AS counted USING (stored_id)
+)
+SELECT id, stored_id, sha256, first_page, last_page, document, extracted_at, copies, is_split, confirmed_at, decided,
+    reasons, [split_part(reason, ':', 2) FOR reason IN reasons IF contains(reason, ':')] AS doubted,
+    now.document_type.value AS type, now.invoice_number.value AS number,
+    now.invoice_number.confidence AS number_confidence, now.currency.value AS currency,
+    now.currency.text AS currency_text, now.currency.origin AS currency_origin, now.date.value AS date,
+    now.date.text AS date_text, now.due_date.value AS due_date, now.due_date.text AS due_text,
+    now.subtotal.value AS subtotal, now.tax.value AS tax, now.total.value AS total,
+    now.customer_name.value AS customer, now.customer_tax_id.value AS customer_tax_id,
+    coalesce(is_scanned, true) AS is_scanned, date_orders, currencies, date_orders IS NOT NULL AS has_clues,
+
+    -- All that it shows of its vendor. Rows that show the same have one sender, which is worked out once.
+    coalesce(now.vendor_name.confidence < 0.9 OR 'vendor_name' IN doubted, true) AS is_name_unsure,
+    {'name': now.vendor_name.value, 'tax_id': now.vendor_tax_id.value, 'iban': now.iban.value,
+        'address': now.vendor_address.value, 'is_unsure': is_name_unsure, 'is_doubted': 'vendor_name' IN doubted,
+        'is_scanned': coalesce(is_scanned, true), 'is_decided': 'vendor_name' IN decided,
+        'is_confirmed': confirmed_at IS NOT NULL,
+        'letterhead': CASE WHEN is_name_unsure AND NOT is_split THEN letterhead END,
+        'rivals': CASE WHEN is_name_unsure AND NOT is_split THEN [each.value FOR each IN rivals['vendor_name']] END
+    } AS shows, hash(shows) AS sender,
+
+    -- What the model read on a confirmed row, to tell what its reviewer changed.
+    CASE WHEN confirmed_at IS NOT NULL AND NOT is_split THEN {
+        'name': read.vendor_name.value, 'customer': read.customer_name.value, 'number': read.invoice_number.value,
+        'currency_text': read.currency.text, 'date': read.date.value, 'date_text': read.date.text,
+        'due_text': read.due_date.text, 'total': read.total.value, 'tax': read.tax.value} END AS as_read
+FROM decided;
+
+-- What `--company` and `--vendors` last gave.
+CREATE TABLE _parties AS
+SELECT unnest(from_json(content, '{"company": "VARCHAR[]",
+    "vendors": [{"id": "VARCHAR", "names": "VARCHAR[]", "tax_ids": "VARCHAR[]", "ibans": "VARCHAR[]"}]}'))
+FROM (FROM read_text('DEST/parties/*.json') ORDER BY filename DESC LIMIT 1);
+
+CREATE TABLE _listed AS
+SELECT id AS vendor_id, * EXCLUDE (id) FROM (SELECT unnest(vendors, max_depth := 2) FROM _parties);
+
+-- Later steps fill these three. Without a confirmed row or a vendor list they stay empty, and those steps can be left out.
+CREATE TABLE _recognised (sender UBIGINT, name VARCHAR, stem VARCHAR, form VARCHAR, teacher VARCHAR);
+CREATE TABLE _matches (sender UBIGINT, listed_id VARCHAR, listed_name VARCHAR, kinds VARCHAR[], mismatch VARCHAR);
+CREATE TABLE _learned (
+    id UHUGEINT,
+    settles VARCHAR[], -- The reasons for review that no longer hold.
+    remembered STRUCT(key VARCHAR, value VARCHAR)[], -- By field, the document that taught it.
+    changes MAP(VARCHAR, STRUCT(text VARCHAR, value VARCHAR, page INTEGER,
+        box STRUCT(x0 DOUBLE, y0 DOUBLE, x1 DOUBLE, y1 DOUBLE))));
