@@ -150,7 +150,7 @@ def _add_drafts(app: Flask, rows: Rows, sheets: Sheets) -> None:
         if pages not in content.rows:
             return {"checks": []}
         sheet = sheets.sheet(content, pages)
-        return {"checks": checks_view(sheet, sheet.values | changes)}
+        return {"checks": checks_view(sheet, sheets.failed_checks(sha256, pages, sheet.values | changes))}
 
 
 def _add_pages(app: Flask, rows: Rows, sheets: Sheets) -> None:

@@ -52,12 +52,15 @@ class Desk:
         if not (asked.changes or asked.confirm):
             raise TcpnError("The correction changes nothing.")
         sheet = self._sheet(content, pages, asked)
+        if asked.confirm:
+            _refuse_unseen_values(sheet, asked)
         changes = self._changes(sheet, pages, asked)
         answers = _answers(sheet.values | changes if asked.confirm else changes)
         return self._store(content, pages, asked, lambda by, row: by.correct(row, answers, confirm=asked.confirm))
 
     def _reject(self, content: Content, pages: Pages, asked: Rejection) -> str:
         sheet = self._sheet(content, pages, asked)
+        _refuse_unseen_values(sheet, asked)
 
         def keep_a_copy() -> None:
             if asked.reason == "duplicate":
@@ -94,15 +97,12 @@ class Desk:
         return made
 
     def _sheet(self, content: Content, pages: Pages, asked: Signed) -> Sheet:
-        """The row's values, if they are those that the page showed."""
+        """The row's values, if the page knew of every decision about it."""
         _refuse_news(unseen(content.decisions, pages, asked.seen.decisions), pages)
         if pages not in content.rows:
             what = "replaced by a later version" if content.is_replaced else "split or rejected"
             raise StaleError(f"This document has been {what} meanwhile.")
-        sheet = self._sheets.sheet(content, pages)
-        if changed := [label(name) for name, stamp in sheet.stamps.items() if asked.seen.stamps.get(name) != stamp]:
-            raise StaleError(f"A decision about another document has changed {', '.join(changed)}. {_AGAIN}")
-        return sheet
+        return self._sheets.sheet(content, pages)
 
     def _changes(self, sheet: Sheet, pages: Pages, asked: Correction) -> Values:
         fields = self._rows.fields
@@ -119,9 +119,9 @@ class Desk:
 
     def _require_copy(self, row: str, sheet: Sheet, asked: Rejection) -> None:
         """An invoice whose other copies were rejected as duplicates of it must stay."""
-        for twin in self._rows.queue.twins(row, sheet.summary):
+        for twin in self._rows.queue.twins(row, sheet.summary, sheet.suspects):
             self._rows.content(twin["sha256"])
-        twins = self._rows.queue.twins(row, sheet.summary)
+        twins = self._rows.queue.twins(row, sheet.summary, sheet.suspects)
         if any(twin["state"] != "rejected" for twin in twins):
             return
         for twin in twins:
@@ -165,6 +165,11 @@ class Desk:
 def _refuse_news(news: list[Decision], pages: Pages) -> None:
     if news:
         raise StaleError(f"{_latest(news, pages)} meanwhile. {_AGAIN}")
+
+
+def _refuse_unseen_values(sheet: Sheet, asked: Signed) -> None:
+    if changed := [label(name) for name, stamp in sheet.stamps.items() if asked.seen.stamps.get(name) != stamp]:
+        raise StaleError(f"A decision about another document has changed {', '.join(changed)}. {_AGAIN}")
 
 
 def _latest(lines: list[Decision], pages: Pages) -> str:

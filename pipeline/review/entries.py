@@ -11,7 +11,7 @@ from pipeline.core.fields import Extraction, Field, FieldType, FieldValue, Value
 from pipeline.review.wording import label, spelled
 from pipeline.storage.cells import amount_text
 from pipeline.values.conventions import Conventions
-from pipeline.values.parsing import find, likely_values, parse, text_key
+from pipeline.values.parsing import find, likely_values, parse_field, text_key
 
 Line = dict[str, FieldValue | None]
 Entry = FieldValue | list[Line] | None
@@ -45,7 +45,7 @@ def meanings(
     value, as `Date:25/12/2018` does. An amount that should be `negative` can have either sign.
     """
     if field.type in _FREE_TEXT:
-        return [value] if (value := parse(field.type, text, conventions)) else []
+        return [value] if (value := parse_field(field, text, conventions)) else []
     text = text.strip()
     spans = find(field.type, text) if clicked and not likely_values(field.type, text, conventions) else []
     outermost = [(a, b) for a, b in spans if not any(c <= a and b <= d and (c, d) != (a, b) for c, d in spans)]

@@ -26,9 +26,11 @@ _COLUMNS = pa.schema(
     | {"first_page": pa.int32(), "last_page": pa.int32(), "is_split": pa.bool_(), "certainty": pa.float64()}
     | {"review_reasons": pa.list_(pa.string())}
 )
-_MACROS = r"""
+_SIGNS = r"[[:punct:]\x00-\x20\xa0-\xbf\x{2000}-\x{20cf}\x{3000}-\x{3004}\x{3008}-\x{301f}\x{ff01}-\x{ff0f}]"
+"""Spaces, punctuation and currency signs. A class of all letters would take longer to compile than a query to run."""
+_MACROS = f"""
 CREATE MACRO fold(text) AS nullif(regexp_replace(
-    translate(replace(strip_accents(lower(text)), 'ß', 'ss'), 'øłđı', 'oldi'), '[^\pL\pN]', '', 'g'), '');
+    translate(replace(strip_accents(lower(text)), 'ß', 'ss'), 'øłđı', 'oldi'), '{_SIGNS}', '', 'g'), '');
 CREATE MACRO amount(text) AS try_cast(text AS DECIMAL(38, 3))"""
 _KEYED = """SELECT *, format('{}/{}-{}', sha256, first_page, last_page) AS id,
     fold(vendor) AS vendor_key, fold(number) AS number_key, amount(total) AS total_key,
@@ -36,6 +38,7 @@ _KEYED = """SELECT *, format('{}/{}-{}', sha256, first_page, last_page) AS id,
         lower(strftime(try_cast(date AS DATE), '%Y%m%d %d%m%Y %m%d%Y %B'))) AS words
 FROM given"""
 _PLACE = "(certainty, document, sha256, first_page)"
+_UNCONFIRMED = ("open", "rejected")
 _MOST_CHOICES = 200
 _MOST_TWINS = 20
 
@@ -67,7 +70,7 @@ class Queue:
         with self._lock:
             self._database.register("given", rows.select(_COLUMNS.names).cast(_COLUMNS))
             self._database.execute(f"CREATE OR REPLACE TABLE queue AS {_KEYED}").unregister("given")
-            self._described.clear()
+            self._describe(list(self._described))
 
     def replace(self, contents: Collection[str], rows: list[Record]) -> None:
         """Takes `rows` for all that these contents have."""
@@ -80,7 +83,7 @@ class Queue:
         with self._lock:
             if self._described.get(row) != summary:
                 self._described[row] = summary
-                self._insert(self._select("DELETE FROM queue WHERE id = $id RETURNING *", {"id": row}))
+                self._describe([row])
 
     def count_open(self) -> int:
         with self._lock:
@@ -115,18 +118,21 @@ class Queue:
         with self._lock:
             return [found["id"] for found in self._select(sql, parameters | {"sha256": sha256, "page": pages[0]})]
 
-    def twins(self, row: str, summary: Record) -> list[Record]:
-        """Other rows that may be the same invoice, with the rejected ones last."""
+    def twins(self, row: str, summary: Record, suspects: list[str]) -> list[Record]:
+        """Other rows that may be the same invoice, `suspects` too, with the rejected ones last. A reminder is none."""
         vendor, number, total = "vendor_key = fold($vendor)", "number_key = fold($number)", "total_key = amount($total)"
-        sql = f"""FROM queue WHERE id <> $id AND ({number} AND ({vendor} OR {total})
-                OR ({number}) IS NULL AND {vendor} AND {total} AND date = $date)
+        sql = f"""FROM queue WHERE id <> $id AND state <> 'other' AND (list_contains($suspects, id)
+                OR {number} AND ({vendor} OR {total}) OR ({number}) IS NULL AND {vendor} AND {total} AND date = $date)
             ORDER BY state = 'rejected', {total} DESC, document, id LIMIT {_MOST_TWINS}"""
         known = {name: summary[name] or "" for name in ("vendor", "number", "date", "total")}
         with self._lock:
-            return self._select(sql, known | {"id": row})
+            return self._select(sql, known | {"id": row, "suspects": suspects})
+
+    def _describe(self, rows: list[str]) -> None:
+        self._insert(self._select("DELETE FROM queue WHERE id IN (SELECT unnest($ids)) RETURNING *", {"ids": rows}))
 
     def _insert(self, rows: list[Record]) -> None:
-        described = [row if row["state"] == "reviewed" else row | self._described.get(_id(row), {}) for row in rows]
+        described = [row | self._described.get(id_of(row), {}) if row["state"] in _UNCONFIRMED else row for row in rows]
         self._database.register("given", pa.Table.from_pylist(described, _COLUMNS))
         self._database.execute(f"INSERT INTO queue {_KEYED}").unregister("given")
 
@@ -150,7 +156,7 @@ def records(database: duckdb.DuckDBPyConnection, sql: str, parameters: object = 
     return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
 
 
-def _id(row: Record) -> str:
+def id_of(row: Record) -> str:
     return row_id(row["sha256"], (row["first_page"], row["last_page"]))
 
 

@@ -10,11 +10,24 @@ from pipeline.core.errors import TcpnError
 from pipeline.core.fields import Extraction, Field, FieldType, FieldValue
 from pipeline.core.text import DocumentText
 from pipeline.extraction.extractor import Extractor
+from pipeline.extraction.invoices.adjustments import Adjustments, find_adjustments
+from pipeline.extraction.invoices.checks import failed_checks
 from pipeline.models.folder import Model
-from pipeline.review.entries import Entry, Line, Values, bare, choices_meant, from_page, meanings, to_page
-from pipeline.review.queue import SUMMARY, Record
+from pipeline.review.entries import (
+    Entry,
+    Line,
+    Values,
+    as_extraction,
+    bare,
+    choices_meant,
+    from_page,
+    meanings,
+    to_page,
+)
+from pipeline.review.queue import SUMMARY, Record, id_of
 from pipeline.review.rows import Content, Rows
 from pipeline.review.signs import is_credit_note, negated, turns_negative
+from pipeline.review.wording import POSSIBLE_DUPLICATE
 from pipeline.storage.cells import amount_text
 from pipeline.storage.decisions import Pages
 from pipeline.storage.texts import TextStore
@@ -42,6 +55,8 @@ class Sheet:
     """Each with its note, if it has one."""
     decided: frozenset[str]
     """The fields and groups that a reviewer has set."""
+    suspects: list[str]
+    """The rows that the current view takes for the same invoice, or suspects to be."""
 
     @property
     def stamps(self) -> dict[str, str]:
@@ -66,6 +81,7 @@ class Sheets:
         self._model = model
         self.text = lru_cache(maxsize=16)(self._text)
         self._conventions = lru_cache(maxsize=64)(self._infer_conventions)
+        self._adjustments = lru_cache(maxsize=64)(self._find_adjustments)
         self._reading = lru_cache(maxsize=64)(self._read)
 
     def sheet(self, content: Content, pages: Pages) -> Sheet:
@@ -78,7 +94,7 @@ class Sheets:
         values, extracted = stored_values(row["fields"] or {}, fields), self.extracted(content, pages)
         rivals = {name: [_found(cell) for cell in cells] for name, cells in row["rivals"].items()}
         reasons = {reason: row["review_notes"].get(reason) for reason in row["review_reasons"]}
-        if row["is_split"] and row["needs_review"] and (reading := self._reading(content.sha256, pages)):
+        if row["is_split"] and row["state"] == "open" and (reading := self._reading(content.sha256, pages)):
             values |= {name: entry for name, entry in extracted.items() if name not in decided}
             rivals = {name: [_moved(each, pages) for each in found] for name, found in reading.rivals.items()}
             reasons |= {reason: reading.review_notes.get(reason) for reason in reading.review_reasons}
@@ -87,7 +103,12 @@ class Sheets:
             for field in fields
             if field.group is None
         }
-        return Sheet(values, extracted, offered, reasons, decided)
+        alike = [row["duplicate_of"], *(other for other in row["related"] if other["reason"] == POSSIBLE_DUPLICATE)]
+        return Sheet(values, extracted, offered, reasons, decided, [id_of(other) for other in alike if other])
+
+    def failed_checks(self, sha256: str, pages: Pages, values: Values) -> dict[str, str]:
+        """As in extraction, a charge that the pages print can explain a gap in a sum."""
+        return failed_checks(as_extraction(values), self._adjustments(sha256, pages))
 
     def extracted(self, content: Content, pages: Pages) -> Values:
         """What the model makes of these pages."""
@@ -116,6 +137,9 @@ class Sheets:
 
     def _infer_conventions(self, sha256: str, pages: Pages) -> Conventions:
         return infer_conventions([line.text for page in self._part(sha256, pages).pages for line in page.lines])
+
+    def _find_adjustments(self, sha256: str, pages: Pages) -> Adjustments:
+        return find_adjustments(self._part(sha256, pages), self._conventions(sha256, pages))
 
     def _part(self, sha256: str, pages: Pages) -> DocumentText:
         return DocumentText(self.text(sha256).pages[pages[0] - 1 : pages[1]])

@@ -70,7 +70,7 @@ class Turns:
             if row in held:
                 continue
             sha256, pages = parse_id(row)
-            if self._rows.content(sha256).rows.get(pages, {}).get("needs_review"):
+            if self._rows.content(sha256).rows.get(pages, {}).get("state") == "open":
                 held = held | {row}
                 yield row
             elif (passed := passed + 1) == _MOST_PASSED:

@@ -7,14 +7,13 @@ from decimal import Decimal, InvalidOperation
 from functools import partial
 
 from pipeline.core.fields import Field, FieldValue
-from pipeline.extraction.invoices.checks import failed_checks
-from pipeline.review.entries import Entry, Values, as_extraction, to_page
+from pipeline.review.entries import Entry, to_page
 from pipeline.review.history import history, overlap
 from pipeline.review.queue import Filter, Queue, Record, row_id
 from pipeline.review.rows import Rows
 from pipeline.review.sheets import Sheet, Sheets, blocks
 from pipeline.review.signs import is_credit_note
-from pipeline.review.wording import label, reason_paths, reason_text, row_name, spelled
+from pipeline.review.wording import CHECKS, POSSIBLE_DUPLICATE, label, reason_paths, reason_text, row_name, spelled
 from pipeline.storage.decisions import Pages
 
 _Read = Callable[[Field, str], list[dict[str, str]]]
@@ -53,42 +52,38 @@ def row_view(rows: Rows, sheets: Sheets, sha256: str, pages: Pages) -> Record:
     sheet = sheets.sheet(content, pages)
     if row["is_split"]:
         rows.queue.describe(id_, sheet.summary)
-    twins = [_queue_entry(twin) for twin in rows.queue.twins(id_, sheet.summary) if twin["state"] != "rejected"]
+    alike = rows.queue.twins(id_, sheet.summary, sheet.suspects) if row["state"] != "other" else []
+    twins = [_queue_entry(twin) for twin in alike if twin["state"] != "rejected"]
     read = partial(sheets.readings, sha256, pages, clicked=True, credit_note=is_credit_note(sheet.values))
     return view | {
         "document": row_name(row["document"], pages, row["is_split"]),
-        "state": "open" if row["needs_review"] else "reviewed" if row["reviewer"] else "cleared",
+        "state": row["state"],
+        "remembered": {name: teacher for name, teacher in row["remembered"].items() if name not in sheet.decided},
         "copies": row["copies"],
         "summary": _summary(sheet.summary),
         "twins": twins,
         "reasons": _reasons(sheet),
-        "checks": checks_view(sheet, sheet.values),
+        "checks": checks_view(sheet, sheets.failed_checks(sha256, pages, sheet.values)),
         "blocks": _blocks(rows, sheets, sheet, read),
         "seen": {"decisions": decisions, "stamps": sheet.stamps, "twins": [twin["id"] for twin in twins]},
     }
 
 
-def checks_view(sheet: Sheet, values: Values) -> list[Record]:
-    """The checks that `values` fail, and those that the row was flagged for. So a sum is seen to come right."""
-    failed = failed_checks(as_extraction(values))
+def checks_view(sheet: Sheet, failed: dict[str, str]) -> list[Record]:
+    """The checks that have `failed` now, and those that the row was flagged for. So a sum is seen to come right."""
+    flagged = [reason for reason in sheet.reasons if reason in CHECKS]
     return [
         {
             "text": failed.get(reason) or reason_text(reason),
             "paths": reason_paths(reason),
             "settled": reason not in failed,
         }
-        for reason in dict.fromkeys([*_flagged_checks(sheet), *failed])
+        for reason in dict.fromkeys([*flagged, *failed])
     ]
 
 
-def _flagged_checks(sheet: Sheet) -> list[str]:
-    failed = [*failed_checks(as_extraction(sheet.extracted)), *failed_checks(as_extraction(sheet.values))]
-    return [reason for reason in sheet.reasons if reason in failed or reason.endswith("_mismatch")]
-
-
 def _reasons(sheet: Sheet) -> list[Record]:
-    """Those that are no checks. One about a field is settled once a reviewer has set the field."""
-    checks = _flagged_checks(sheet)
+    """Without checks and duplicates, which are shown apart. One about a field is settled once a reviewer has set it."""
     return [
         {
             "text": reason_text(reason, note),
@@ -96,7 +91,7 @@ def _reasons(sheet: Sheet) -> list[Record]:
             "settled": any(path.partition(".")[0] in sheet.decided for path in reason_paths(reason)),
         }
         for reason, note in sheet.reasons.items()
-        if reason not in checks
+        if reason not in (*CHECKS, POSSIBLE_DUPLICATE)
     ]
 
 

@@ -8,6 +8,8 @@ from pipeline.core.fields import Value
 from pipeline.storage.cells import amount_text
 from pipeline.storage.decisions import Decision, Pages
 
+POSSIBLE_DUPLICATE = "possible_duplicate"
+
 _CAPITALS = {"bic", "iban", "id", "po", "sku", "vat"}
 _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 _REASONS = {
@@ -17,16 +19,34 @@ _REASONS = {
     "sum_mismatch": "Subtotal and tax do not add up to the total",
     "items_mismatch": "The items do not add up to the subtotal or the total",
     "iban_mismatch": "The IBAN's check digits are wrong",
+    "tax_id_mismatch": "The tax number's check digits are wrong",
+    "due_before_date": "It is due before its date",
+    "future_date": "Its date is far in the future",
+    "several_accounts": "It names several accounts",
+    POSSIBLE_DUPLICATE: "It may be a duplicate",
+    "new_iban": "The IBAN is new for this vendor",
+    "vendor_mismatch": "It does not fit the vendor list",
+    "company_as_vendor": "Your company was read as the vendor",
     "several_documents": "The file may hold several invoices",
     "no_text": "No text was found on any page",
     "new_content_under_old_name": "Another file had this name before",
     "saved_again": "A later file of this name may be the same invoice",
     "split": "Split from a larger file, and not confirmed yet",
 }
-_CHECKED = {
+CHECKS = {
     "sum_mismatch": ("total", "subtotal", "tax"),
     "items_mismatch": ("items.amount", "subtotal"),
     "iban_mismatch": ("iban",),
+    "tax_id_mismatch": ("vendor_tax_id",),
+    "due_before_date": ("due_date", "date"),
+    "future_date": ("date",),
+}
+"""The reasons that a row's values alone decide, with their fields."""
+_PATHS = CHECKS | {
+    "several_accounts": ("iban",),
+    "new_iban": ("iban",),
+    "vendor_mismatch": ("vendor_name", "vendor_tax_id", "iban"),
+    "company_as_vendor": ("vendor_name",),
 }
 
 
@@ -48,7 +68,7 @@ def reason_text(reason: str, note: str | None = None) -> str:
 def reason_paths(reason: str) -> tuple[str, ...]:
     """The fields that a reason is about."""
     kind, _, path = reason.partition(":")
-    return (path,) if path else _CHECKED.get(kind, ())
+    return (path,) if path else _PATHS.get(kind, ())
 
 
 def spelled(value: Value, text: str = "") -> str:

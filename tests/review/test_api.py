@@ -17,6 +17,7 @@ from pipeline.core.fields import Extraction, Field, FieldType, FieldValue
 from pipeline.extraction.extractor import Extractor
 from pipeline.review.app import create_app
 from pipeline.review.rows import Rows
+from pipeline.storage.current import query
 from pipeline.storage.decisions import read_decisions
 from pipeline.storage.models import load_model
 from pipeline.storage.reviewing import Reviewer
@@ -31,7 +32,7 @@ KEY = {"Authorization": "Bearer secret"}
 
 class Client:
     def __init__(self, rows, name):
-        self.name = name
+        self.name, self.rows = name, rows
         self.http = create_app(rows, load_model(None), name, "secret", {"localhost"}).test_client()
 
     def get(self, path):
@@ -218,6 +219,60 @@ def test_rows_that_were_finished_elsewhere_are_not_handed_out(tmp_path, connect,
     assert ana.turn()[0]["document"] == "7.pdf"
 
 
+def test_a_confirmation_settles_the_vendors_other_rows_until_it_is_undone(tmp_path, connect):
+    def sent(number):
+        row = result(f"{number}.pdf", {"vendor_name": "Acme Ltd", "total": Decimal(number)}, reasons=["ambiguous:date"])
+        row.extraction.fields["date"] = FieldValue(f"0{number}/04/2024", None, "read", 0.9, 1, None)
+        return row
+
+    add_results(tmp_path / "out", [first := sent(1), second := sent(2)])
+    ana = connect(tmp_path, "ana")
+    stale, row = ana.row(second), ana.row(first)
+    date_ = {"text": "01/04/2024", "value": "2024-04-01"}
+    confirmed = ana.decide(row, "correct", changes={"date": date_}, confirm=True)
+    deadline = time.monotonic() + 60
+    while ana.queue() and time.monotonic() < deadline:
+        time.sleep(0.1)
+    taught = ana.row(second)
+    assert (taught["state"], entry(taught, "date")["value"]) == ("cleared", "2024-04-02")
+    assert taught["remembered"] == {"date": "1.pdf"}
+    assert "another document has changed Date" in ana.decide(stale, "correct", confirm=True).json["error"]
+    ana.undo(row, confirmed)
+    ana.rows.compare()
+    assert ana.queue() == ["1.pdf", "2.pdf"]
+    assert entry(ana.row(second), "date")["value"] is None
+
+
+def test_rows_are_shown_as_the_current_view_counts_them(tmp_path, connect):
+    values = {"vendor_name": "Acme Ltd", "invoice_number": "A-1001", "date": date(2024, 1, 2), "total": Decimal(5)}
+    changes = {"a": {}, "copy": {}, "near": {"invoice_number": "A-1007"}, "reminder": {"document_type": "reminder"}}
+    rows = {name: result(name, values | own, day=at) for at, (name, own) in enumerate(changes.items())}
+    add_results(tmp_path / "out", rows.values())
+    ana = connect(tmp_path, "ana")
+    assert [ana.row(row)["state"] for row in rows.values()] == ["open", "duplicate", "open", "other"]
+    assert [twin["document"] for twin in ana.row(rows["a"])["twins"]] == ["copy", "near"]
+
+    near = ana.row(rows["near"])
+    confirmed = ana.decide(near, "correct", confirm=True)
+    ana.rows.compare()
+    assert ana.undo(near, confirmed).json["row"]["state"] == "open"
+    for name in ("near", "a"):
+        assert ana.decide(ana.row(rows[name]), "reject", reason="duplicate").status_code == 200
+    assert "last copy" in ana.decide(ana.row(rows["copy"]), "reject", reason="duplicate").json["error"]
+    ana.rows.compare()
+    assert ana.row(rows["copy"])["state"] == "cleared"
+
+
+def test_what_the_first_release_stored_is_shown_whole(tmp_path, connect):
+    shutil.copytree(Path(__file__).parents[1] / "released/dest", tmp_path / "out")
+    ana = connect(tmp_path, "ana")
+    rows = [ana.get(f"rows/{each['id']}").json for each in ana.get("queue?finished=true").json["entries"]]
+    assert {line["id"] for row in rows for line in row["history"]} == {line.id for line in decisions(tmp_path)}
+    sql = "SELECT format('{}/{}-{}', sha256, first_page, last_page) AS id, fields.total.value FROM invoices"
+    totals = {row["id"]: row["value"] for row in query(tmp_path / "out", sql).to_pylist() if row["value"]}
+    assert totals == {row["id"]: Decimal(entry(row, "total")["value"]) for row in rows if row["id"] in totals}
+
+
 def test_search_takes_values_as_people_type_them(tmp_path, connect):
     values = {"vendor_name": "Straße & Søn Café", "invoice_number": "R/24-7", "date": date(2024, 3, 9)}
     add_results(tmp_path / "out", [result("a.pdf", values | {"total": Decimal("1234.5")}), result("b.pdf", {})])
@@ -231,7 +286,7 @@ def test_a_rejected_file_can_be_found_and_brought_back(tmp_path, inbox, ana):
     row = ana.row(inbox["garage"])
     rejected = ana.decide(row, "reject", reason="duplicate")
     assert current(tmp_path, "garage.pdf", "source") == []
-    assert ana.get("queue?search=garage").json["entries"][0]["state"] == "rejected"
+    assert ana.get("queue?search=garage.pdf").json["entries"][0]["state"] == "rejected"
     assert ana.row(inbox["garage"])["history"][0]["text"] == "ana rejected it as a duplicate"
     assert ana.decide(row, "correct", confirm=True).status_code == 409
     assert ana.undo(row, rejected).json["row"]["state"] == "open"

@@ -16,12 +16,13 @@ from playwright.sync_api import expect
 from pipeline.core.fields import Extraction, FieldValue
 from pipeline.extraction.extractor import Extractor
 from pipeline.storage.decisions import read_decisions
+from pipeline.storage.reviewing import Reviewer
 from pipeline.storage.store import open_store
-from pipeline.synthetic.fields import ALL_FIELDS
+from pipeline.synthetic.fields import ALL_FIELDS, FIELDS
 from tests.support.browser import browser, review  # noqa: F401
 from tests.support.inbox import MARKUP, add_document, current, fill_inbox
 from tests.support.office import Office
-from tests.support.results import add_results, result
+from tests.support.results import add_results, result, subject
 from tests.support.s3 import s3  # noqa: F401
 
 pytestmark = pytest.mark.servers
@@ -37,7 +38,7 @@ def amount(text, confidence, row):
 
 @pytest.fixture(scope="module")
 def inbox(tmp_path_factory):
-    """The queue is bakery.pdf, scans.pdf, garage.pdf, tools.pdf. clear.pdf is cleared, and is garage.pdf again."""
+    """The queue is bakery.pdf, scans.pdf, garage.pdf, tools.pdf. clear.pdf is cleared, and looks like garage.pdf."""
     root = tmp_path_factory.mktemp("inbox")
     fill_inbox(root)
     items = [{"description": name, "amount": Decimal(cost)} for name, cost in (("Saw", 10), ("Axe", 30), ("Awl", 60))]
@@ -201,6 +202,19 @@ class TestTwoClerks:
         expect(ben.toast).to_contain_text("ana confirmed it meanwhile. Yours was not stored")
         assert stored(root) == ["correct"]
 
+    def test_a_slow_refusal_brings_its_document_back(self, root, office):
+        ana = office.clerk("ana", "scans.pdf")
+        office.clerk("ben", "scans.pdf").correct("total", "7")
+        ana.look()
+        with office.slow("correct"):
+            ana.page.keyboard.press("Control+Enter")
+            expect(ana.page.locator("#document")).not_to_have_text("scans.pdf")
+            expect(ana.page.locator("#status")).to_have_text("Saving…")
+            ana.type("12")
+        ana.wait()
+        expect(ana.toast).to_contain_text("ben changed Total meanwhile")
+        assert (ana.document, ana.field("total").input_value(), stored(root)) == ("scans.pdf", "7", ["correct"])
+
     def test_a_split_is_not_undone_under_a_confirmed_part(self, root, office):
         ana = office.clerk("ana", "scans.pdf")
         split(ana, "1, 2-3")
@@ -228,16 +242,18 @@ class TestTwoClerks:
 
     def test_use_mine_keeps_the_other_cells_of_a_colleague(self, root, office):
         ana, ben = office.clerk("ana", "tools.pdf"), office.clerk("ben", "tools.pdf")
+        cell(ana, 2).fill("69")
         ben.block("items").get_by_role("button", name="Remove line").first.click()
         edit_cell(ben, 0, "31")
-        edit_cell(ana, 2, "69")
+        ana.press("Tab")
         expect(ana.block("items")).to_contain_text("Stored now: Axe")
         ana.click("Use mine")
         assert current(root, "tools.pdf", LINES) == [(["Axe 31", "Awl 69"],)]
         expect(cell(ana, 0)).to_have_value("31")
 
+        ben.field("total").fill("122")
         ana.correct("total", "121")
-        ben.correct("total", "122")
+        ben.press("Tab")
         ben.click("Keep theirs")
         expect(ben.field("total")).to_have_value("121")
 
@@ -259,8 +275,11 @@ class TestKeys:
         ana = office.clerk("ana", "garage.pdf")
         ana.look()
         with office.slow("correct"):
-            for key in ("Control+Enter", "Alt+e", "1", "2", "1", "Enter", "Enter"):
+            for key in ("Control+Enter", "Alt+e", "1", "2", "1", "Enter"):
                 ana.page.keyboard.press(key)
+            expect(ana.page.locator("#document")).to_have_text("tools.pdf")
+            expect(ana.page.locator("#confirm")).to_be_enabled()
+            ana.page.keyboard.press("Enter")
             expect(ana.page.locator("#status")).to_have_text("Saving…")
         ana.wait()
         expect(ana.field("total")).to_have_value("121")
@@ -298,7 +317,7 @@ class TestKeys:
     def test_a_check_that_an_edit_breaks_is_shown_before_it_is_confirmed(self, root, office):
         ana = office.clerk("ana", "tools.pdf")
         ana.type("1200")
-        expect(ana.page.locator("#checks")).to_contain_text(re.compile(r"120\b.*1\D?200\b"))
+        expect(ana.page.locator("#checks")).to_contain_text(re.compile(r"120\b.*1\D?200\b.*1\D?080\b"))
         assert stored(root) == []
         ana.press("Control+Enter")
         expect(ana.toast).to_contain_text("Not confirmed")
@@ -399,6 +418,19 @@ class TestWhatThePageSays:
         own, twin = (ana.page.locator(f"#{pane} img") for pane in ("desk", "twin-desk"))
         assert own.bounding_box()["x"] < twin.bounding_box()["x"]
         expect(ana.page.locator("#twin-facts .doubt")).to_have_text(["25 Dec 2018", "250.00"])
+
+    def test_a_remembered_value_and_a_row_that_is_not_counted_say_so(self, tmp_path, browser):  # noqa: F811
+        values = {"vendor_name": "Acme Ltd", "invoice_number": "A-1", "date": date(2024, 1, 2), "total": Decimal(5)}
+        other = {"vendor_name": "Acme Ltd", "invoice_number": "B-22", "total": Decimal(7)}
+        rows = [result("a.pdf", values | {"currency": "EUR"}), result("b.pdf", other, reasons=["missing:currency"])]
+        add_results(tmp_path / "out", [*rows, result("quote.pdf", values | {"document_type": "quote"})])
+        Reviewer("ben", open_store(f"{tmp_path}/out"), FIELDS).correct(subject(rows[0]), {}, confirm=True)
+        with Office(browser, f"{tmp_path}/out") as office:
+            ana = office.clerk("ana", "b.pdf")
+            expect(ana.field("currency")).to_have_value("EUR")
+            expect(ana.block("currency").get_by_title("Remembered from a.pdf")).to_be_visible()
+            ana.find("quote.pdf")
+            expect(ana.page.locator("#notes")).to_contain_text("Not counted")
 
     def test_the_type_is_one_of_its_choices_and_sets_the_signs(self, root, office):
         ana = office.clerk("ana", "tools.pdf")

@@ -48,7 +48,7 @@ def fill_inbox(root):
         "garage": add("garage.pdf", [GARAGE], garage, reasons=["low_confidence:total"], doubts=low_total),
         "bakery": add("bakery.pdf", [BAKERY], bakery, reasons=["ambiguous:date"], doubts=open_date),
         "scans": add("scans.pdf", [BAKERY, GARAGE, GARAGE], {"total": Decimal(1)}, reasons=["several_documents"]),
-        "clear": add("clear.pdf", [GARAGE], garage),
+        "clear": add("clear.pdf", [GARAGE], garage | {"vendor_name": "Hill Garage", "date": date(2018, 12, 26)}),
     }
 
 

@@ -18,7 +18,8 @@ class Block {
   constructor(data, sheet) {
     const { name, label, fields, isGroup } = data;
     Object.assign(this, { name, label, fields, isGroup, sheet });
-    this.node = element("div", { className: isGroup ? "group" : "field", hidden: true }, ...this.build(), this.#warning);
+    const className = isGroup ? "group" : "field";
+    this.node = element("div", { className, hidden: true }, ...this.build(), this.#warning);
     this.node.dataset.name = name;
   }
 
@@ -123,8 +124,9 @@ export class Single extends Block {
   draw() {
     const [{ cell, state }] = this.editors;
     const sureness = cell?.confidence === undefined ? "" : `${Math.floor(100 * cell.confidence)}%`;
-    this.sign.textContent = state === "decided" ? "✓" : sureness;
-    this.sign.title = state === "decided" ? "Set by a reviewer" : "How sure the model is";
+    const teacher = !this.isEdited && this.sheet.row.remembered[this.name];
+    const own = teacher ? ["↺", `Remembered from ${teacher}`] : [sureness, "How sure the model is"];
+    [this.sign.textContent, this.sign.title] = state === "decided" ? ["✓", "Set by a reviewer"] : own;
     this.sign.dataset.state = state;
   }
 }

@@ -8,6 +8,7 @@ import { meanwhile } from "./tasks.js";
 
 const NO_COPY = "No other copy of this invoice is known, so it would count in no sum.";
 const MOST_REMEMBERED = 200;
+const SLOW_MS = 20;
 
 export class Decisions {
   /** This tab's, for undo. */
@@ -96,22 +97,28 @@ export class Decisions {
     this.place.update(row);
   }
 
+  /** While a slow DEST stores the decision, the next row can be read. It takes no decision until then. */
   async #finish(action, body, verb) {
-    const { tab, sheet } = this.place;
-    const { taken } = await this.#decide(`${action}?leaving=${tab}`, body, `${verb} ${sheet.row.document}`);
-    await this.place.advance(taken);
+    const { place } = this;
+    const { sheet } = place;
+    const message = `${verb} ${sheet.row.document}`;
+    const { taken } = await this.#decide(`${action}?leaving=${place.tab}`, body, message, () => place.showAhead());
+    if (place.sheet === sheet || place.sheet.row.id in taken) await place.advance(taken);
   }
 
-  /** A refusal brings the row as it is now, which is then shown. */
-  async #decide(action, body, message) {
+  /** After a refusal the row is shown as it is now. */
+  async #decide(action, body, message, ifSlow = () => {}) {
     const { sheet } = this.place;
     try {
-      const answer = await this.#send(`${sheet.row.id}/${action}`, { seen: sheet.seen, ...body });
+      const sending = this.#send(`${sheet.row.id}/${action}`, { seen: sheet.seen, ...body });
+      if (!(await Promise.race([sending, new Promise((resolve) => setTimeout(resolve, SLOW_MS))]))) await ifSlow();
+      const answer = await sending;
       this.#remember([...this.#made, { row: sheet.row.id, decision: answer.decision, message }]);
       tell(message, { canUndo: true });
       return answer;
     } catch (error) {
-      if (error.row && sheet.shows(error.row)) {
+      if (sheet !== this.place.sheet) await this.place.show(error.row ?? sheet.row);
+      else if (error.row && sheet.shows(error.row)) {
         sheet.acknowledge(error.row);
         this.place.update(error.row);
         sheet.dispute();

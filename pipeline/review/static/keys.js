@@ -99,6 +99,7 @@ export class Keys {
     const ahead = this.#ahead;
     if (/^(Ctrl\+[^E]|F\d)/.test(name)) return;
     event.preventDefault();
+    event.stopPropagation();
     ahead.isEnded ||= Boolean(ahead.text) && /Enter|Tab/.test(name);
     if (ahead.isEnded) return;
     if (name === "Backspace") ahead.text = ahead.text.slice(0, -1);

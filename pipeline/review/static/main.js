@@ -6,7 +6,7 @@ import { $, keepFocus, onEnter } from "./dom.js";
 import { Keys } from "./keys.js";
 import { forgetOtherThan, recall, remember } from "./memory.js";
 import { sayInstead, tell } from "./messages.js";
-import { meanwhile } from "./tasks.js";
+import { isUnderWay, meanwhile } from "./tasks.js";
 import { Workplace } from "./workplace.js";
 
 const onRow = (action) => () => place.sheet && action(place.sheet);
@@ -26,7 +26,12 @@ const COMMANDS = [
   { help: "Go to the first doubt", keys: { "Alt+E": onRow((sheet) => sheet.goToDoubt()) } },
   {
     help: "Go to the vendor, invoice number, date, total",
-    keys: { "Alt+V": goTo("vendor_name"), "Alt+I": goTo("invoice_number"), "Alt+A": goTo("date"), "Alt+T": goTo("total") },
+    keys: {
+      "Alt+V": goTo("vendor_name"),
+      "Alt+I": goTo("invoice_number"),
+      "Alt+A": goTo("date"),
+      "Alt+T": goTo("total"),
+    },
   },
   {
     help: "Go to the type, currency, tax, line items",
@@ -110,5 +115,5 @@ onEnter($("reviewer"), () => ($("reviewer").blur(), place.sheet?.goToDoubt()));
 for (const [id, action] of Object.entries(BUTTONS)) $(id).onclick = action;
 for (const node of document.querySelectorAll("button")) node.onmousedown = keepFocus;
 addEventListener("click", dropSecondClick, { capture: true });
-addEventListener("beforeunload", (event) => place.sheet?.isEdited && event.preventDefault());
+addEventListener("beforeunload", (event) => (place.sheet?.isEdited || isUnderWay()) && event.preventDefault());
 place.depart(() => place.start());

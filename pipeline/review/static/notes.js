@@ -5,6 +5,8 @@ import { $, button, element, fill } from "./dom.js";
 const STATES = {
   reviewed: "Reviewed. You can still change it.",
   cleared: "Cleared without review. You can still change it.",
+  duplicate: "Not counted: it is the same invoice as another row. Correct it if it is not.",
+  other: "Not counted: its type is not one that is booked. Change the type if that is wrong.",
   rejected: "Rejected: it counts in no sum. Undo that below to bring it back.",
 };
 
@@ -16,6 +18,7 @@ function reasonNote({ text, paths, settled }, onGo) {
 }
 
 export function twinText(twin) {
+  if (twin.state === "duplicate") return `${twin.document} is a copy of this invoice, and is not counted.`;
   return `This may be the same invoice as ${twin.document}.`;
 }
 
@@ -28,7 +31,7 @@ export function drawNotes(sheet, news) {
     ...reasons.map((reason) => reasonNote(reason, (paths) => sheet.goTo(paths))),
     ...twins.map((twin) =>
       note(
-        "doubt",
+        twin.state === "duplicate" ? "info" : "doubt",
         link(twinText(twin), () => sheet.onOpen(twin.id)),
       ),
     ),

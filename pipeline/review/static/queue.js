@@ -6,7 +6,13 @@ import { recall, remember } from "./memory.js";
 import { complain } from "./messages.js";
 
 const BATCH = 50;
-const STATES = { reviewed: "Reviewed", cleared: "Cleared", rejected: "Rejected" };
+const STATES = {
+  reviewed: "Reviewed",
+  cleared: "Cleared",
+  rejected: "Rejected",
+  duplicate: "A copy, not counted",
+  other: "No invoice, not counted",
+};
 const CHOICES = { reason: "Any reason", vendor: "Any vendor" };
 
 export class Queue {

@@ -30,8 +30,11 @@ export class Tasks {
   }
 }
 
-/** Says what is under way until `promise` is settled. */
+/** Says what is under way until `promise` is settled, unless something else already is. */
 export function meanwhile(text, promise) {
+  if (isUnderWay()) return promise;
   $("status").textContent = text;
   return promise.finally(() => ($("status").textContent = ""));
 }
+
+export const isUnderWay = () => Boolean($("status").textContent);

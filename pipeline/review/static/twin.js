@@ -23,7 +23,8 @@ export class Twin {
       const facts = (own, other) =>
         FACTS.map((name) => element("li", { className: own[name] === other[name] ? "" : "doubt" }, own[name] ?? "–"));
       $("facts").replaceChildren(element("li", {}, "This document"), ...facts(row.summary, twin));
-      $("twin-facts").replaceChildren(element("li", {}, `${twin.document} (${twin.state})`), ...facts(twin, row.summary));
+      const title = element("li", {}, `${twin.document} (${twin.state})`);
+      $("twin-facts").replaceChildren(title, ...facts(twin, row.summary));
     }
     if (twin?.id !== this.#shown) this.#draw(twin);
   }
@@ -36,6 +37,7 @@ export class Twin {
 
   /** Zooms and scrolls as the document in view does. */
   follow() {
+    if (!this.#shown) return;
     $("twin-frame").style.width = $("frame").style.width;
     $("twin-desk").scrollTo($("desk").scrollLeft, $("desk").scrollTop);
   }

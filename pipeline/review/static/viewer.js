@@ -4,7 +4,7 @@ import { $, element, keepFocus, painted, place } from "./dom.js";
 import { loadPage } from "./pages.js";
 
 const ZOOM = { least: 0.4, most: 6, step: 1.25 };
-/** A value in doubt is enlarged to this height in pixels, as far as it then fills no more than this share of the width. */
+/** A value in doubt is enlarged to this height in pixels, or until it fills this share of the width. */
 const CLOSE = { height: 22, share: 0.8, most: 2.2 };
 const DRAG_PIXELS = 4;
 const overlaps = (a, b) => a[0] <= b[2] && b[0] <= a[2] && a[1] <= b[3] && b[1] <= a[3];

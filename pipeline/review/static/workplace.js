@@ -58,12 +58,12 @@ export class Workplace {
 
   /** Runs a task that may show another row. From now on nothing can be typed or clicked into the one that goes. */
   depart(task) {
-    const from = this.sheet;
+    const from = this.sheet?.row.id;
     this.keys.hold();
     document.body.classList.add("leaving");
     this.tasks.run(task, () => {
       document.body.classList.remove("leaving");
-      this.keys.release(this.sheet !== from && this.sheet?.active);
+      this.keys.release(this.sheet?.row.id !== from && this.sheet?.active);
     });
   }
 
@@ -85,8 +85,15 @@ export class Workplace {
 
   /** Shows the next row that is open and is not `taken`. */
   async advance(taken = this.queue.taken) {
+    if (await this.showAhead(taken)) return;
+    await this.show((await meanwhile("Loading…", this.#turn({ advance: true }))).row);
+  }
+
+  /** The same without asking the server. Says whether such a row was loaded. */
+  async showAhead(taken = this.queue.taken) {
     const next = this.#ahead.find((row) => !(row.id in taken));
-    await this.show(next ?? (await meanwhile("Loading…", this.#turn({ advance: true }))).row);
+    if (next) await this.show(next);
+    return Boolean(next);
   }
 
   /** The page and the values change together, and the reviewer starts on the first value in doubt. */
