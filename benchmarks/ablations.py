@@ -47,7 +47,7 @@ def main(data: Path, work: Path = Path("work"), steps: int = 300) -> None:
     invoices, bundled = SETS["zugferd"], load_model()
     trial = Trial(bundled, bench.documents(invoices, invoices.test), None)
     show("bundled model on ZUGFeRD", trial.report(bundled.manifest))
-    with patch("pipeline.extraction.invoices.checks.PASSED_CHECK", 1.0):
+    with patch.multiple("pipeline.extraction.invoices.consistency", PROOF=1.0, HINT=1.0):
         show("the same, without checks choosing among candidates", trial.report(bundled.manifest))
 
 

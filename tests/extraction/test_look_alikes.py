@@ -52,6 +52,10 @@ def test_an_invoices_title_keeps_it_in_the_books_against_the_model():
     assert verdict("INVOICE", "order", "Order") == ("invoice", True)
 
 
+def test_a_title_in_ordinary_type_casts_doubt_where_no_other_stands():
+    assert verdict("Acme", "invoice", "Purchase Order") == ("invoice", True)
+
+
 def test_the_model_alone_is_not_firm():
     assert verdict("Acme", "order") == ("order", True)
 

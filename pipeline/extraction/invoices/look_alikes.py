@@ -24,13 +24,15 @@ def weigh_look_alikes(chances: Mapping[str, float], text: DocumentText) -> dict[
         if not any(_overrules(other, title) for other in booked)
     ]
     alike = sum(chance for kind, chance in chances.items() if kind in LOOK_ALIKES)
-    if prominent := [title for title in own if title.height > LARGER * _usual_height(text)]:
+    large = LARGER * _usual_height(text)
+    if prominent := [title for title in own if title.height > large or (title.is_bare and title.kind == "pro forma")]:
         kind = max(prominent, key=lambda title: (title.height, chances[title.kind])).kind
         if alike > _PLAUSIBLE or kind in _ON_TITLE_ALONE:
             return {kind: max(alike, 1 - _PLAUSIBLE)}
         return doubted(chances)
     if likeliest not in LOOK_ALIKES:
-        return dict(chances)
+        is_open = not booked and any(title.is_bare for title in own)
+        return doubted(chances) if is_open else dict(chances)
     if any(title.kind == likeliest for title in own):
         return dict(chances)
     if "invoice" in chances and any(title.page == 0 for title in booked):

@@ -23,15 +23,15 @@ LOOK_ALIKES = {
     "|kostenvoranschlag|devis|offredeprix|presupuesto|cotizacion|oferta(?:cenowa)?|prijs(?:opgave|offerte)|preventivo"
     "|orcamento|cotacao|proposta|wycena|(?:cenova)?nabidka|prisforslag",
     "pro forma": f"(?:{_INVOICE})?proforma(?:{_INVOICE})?|zalohovafaktura",
-    "order": "(?:purchase|standardpurchase|inkoop|inkops)?order(?:confirmation|acknowledge?ment|form|bevestiging"
-    "|bekraftelse)?|bestellung|(?:auftrags|bestell)bestatigung|(?:bonde|confirmationde)commande|ordendecompra"
+    "order": "(?:purchase|standardpurchase|booking|inkoop|inkops)?order(?:confirmation|acknowledge?ment|form"
+    "|bevestiging|bekraftelse)?|bestellung|(?:auftrags|bestell)bestatigung|(?:bonde|confirmationde)commande|ordendecompra"
     "|(?:confirmacionde)?pedido(?:decompra|devent?d?a)?|opdrachtbevestiging|bestelbon|confermadordine|ordinedacquisto"
     "|(?:nota|confirmacao)deencomenda|zamowienie|potwierdzeniezamowienia|objednavka|potvrzeniobjednavky|bestallning",
     "delivery note": "(?:delivery|d[ie]spatch)(?:note|order|docket|slip)|packing(?:slip|list)|lieferschein|packliste"
-    "|(?:bon|bordereau)delivraison|albaran(?:deentrega)?|notadeentrega|remito|pakbon|(?:leverings|aflever)bon"
+    "|billoflading|(?:bon|bordereau)delivraison|albaran(?:deentrega)?|notadeentrega|remito|pakbon|(?:leverings|aflever)bon"
     "|documentoditrasporto|bolladiconsegna|guiade(?:remessa|transporte)|dowoddostawy|dodacilist|(?:folje|pack)sedel",
     "statement": "(?:account|activity|bank)?statement(?:ofaccounts?)?|openitems|konto(?:auszug|utdrag)|offeneposten"
-    "|(?:releve|extrait)decompte|(?:estado|extracto)decuenta|rekeningoverzicht|estrattoconto|extratodeconta"
+    "|remittanceadvice|(?:releve|extrait)decompte|(?:estado|extracto)decuenta|rekeningoverzicht|estrattoconto|extratodeconta"
     "|wyciagzkonta|potwierdzeniesalda|vypiszuctu",
     "reminder": r"(?:\d|first|second|final|letzte|zweite|deuxieme|tweede|secondo)?(?:(?:payment)?reminder|mahnung"
     "|zahlungserinnerung|(?:lettrede)?relance|rappel(?:depaiement)?|(?:betalings)?herinnering|aanmaning|upominka"
@@ -45,7 +45,7 @@ LARGER = 1.2
 _IN_DOUBT = 0.45
 _QUALIFIER = (
     "tax|vat|gst|sales|commercial|customer|client|original|copy|kopie|duplicat[ea]|kaufmannische|electronica|payment"
-    "|official"
+    "|official|your|monthly"
 )
 _CAPTION = "(?:s?n(?:umm?b?ero?|[or])?|folio|c)"
 _REFERENCE = "for|to|against|dated|zur?|vom|sur|du|voor|van|del?"

@@ -36,7 +36,8 @@ def batch_loss(
 def _pooled(choices: Tensor, examples: Sequence[Example[Tile]]) -> Tensor:
     """Each tile's scores replaced by its document's."""
     weights = [torch.from_numpy(choice_weights(len(each.tiles))).expand(len(each.tiles), -1) for each in examples]
-    return (torch.block_diag(*weights).to(choices.device)[..., None] * choices).sum(dim=1)  # type: ignore[no-untyped-call, no-any-return]
+    mixing: Tensor = torch.block_diag(*weights)  # type: ignore[no-untyped-call]
+    return (mixing.to(choices.device)[..., None] * choices).sum(dim=1)
 
 
 def as_tensors(tiles: Sequence[Tile], device: torch.device) -> dict[str, Tensor]:
