@@ -145,7 +145,9 @@ def _feed(backlog: Backlog, queue: Queue, least: int, room: Callable[[], int]) -
         queue.put_nowait(None)
 
 
-def _dataset(make_step: list[Any], queue: Queue, placement: dict[str, Any], strategy: Any, gpu_share: float) -> Any:
+def _dataset(
+    make_step: Callable[[], Step], queue: Queue, placement: dict[str, Any], strategy: Any, gpu_share: float
+) -> Any:
     context = ray.data.DataContext.get_current().copy()
     context.enable_progress_bars = context.print_on_execution_start = False
     context.op_resource_reservation_enabled = False  # The backlog limits what is under way, at less cost.

@@ -21,7 +21,8 @@ def review_notes(
     required: Sequence[Required], extraction: Extraction, chances: Mapping[str, float], proposals: Proposals
 ) -> dict[str, str]:
     """By reason, a sentence. `chances` are those of the single fields being right, empty ones included."""
-    notes, unsure = {}, {}
+    notes: dict[str, str] = {}
+    unsure = {}
     for entry, needs_value in required:
         if entry.group:
             notes |= dict(_doubts_in_rows(entry, extraction))

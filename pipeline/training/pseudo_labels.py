@@ -22,6 +22,7 @@ def with_pseudo_labels(document: Labelled, answer: Extraction, fields: Sequence[
         return document
     label, guessed = document.label, document.guessed
     flagged = {reason.partition(":")[2] for reason in answer.review_reasons}
+    flagged |= {name for name, rivals in answer.rivals.items() if rivals and rivals[0].confidence > 1 - SURE}
     spell = _unambiguous if guessed else _printed
     values, groups, pairs = dict(label.fields), dict(label.groups), label.pairs
     for field in fields:

@@ -56,7 +56,7 @@ REAL_SETS = (
 def read_real_set(data: Path, real: RealSet, texts: Path | None) -> list[Labelled]:
     """`texts` has a DEST for each set, under the set's name. A set without documents has its text in a file."""
     folder = data / real.folder
-    stored = texts and str(texts / real.folder)
+    stored = str(texts / real.folder) if texts else None
     source = LabelledSource(str(folder / "documents"), str(folder / "labels.jsonl"), stored, real.rename)
     labels = list(filter(real.is_training, source.read_labels()))
     if Path(source.source).is_dir():

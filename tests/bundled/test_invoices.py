@@ -79,7 +79,7 @@ def test_the_examples_are_read_right():
 
 
 def test_a_quantity_close_to_a_wrapped_description_is_not_a_part_of_it():
-    items = pipeline.extract_file(EXAMPLES / "invoice-es.tiff").groups["items"]
+    items = pipeline.extract_file(Path(__file__).with_name("wrapped-description.tiff")).groups["items"]
 
     assert items[2]["description"].text.endswith("ampliada de 4 años")
     assert items[2]["quantity"].value == 6

@@ -43,7 +43,7 @@ def test_its_text_opens(dest):
 
 
 def test_a_run_adds_to_it_and_a_new_dest_takes_its_decisions(dest, tmp_path):
-    receipt = HERE.parents[1] / "examples/receipt-en.jpg"
+    receipt = HERE / "receipt-en.jpg"
     total = "SELECT source, fields.total.value::DOUBLE AS total FROM invoices WHERE document = 'receipt-en.jpg'"
     for out in (dest, tmp_path / "new"):
         assert pipeline.extract(receipt, out, text=dest).done == 1

@@ -42,7 +42,8 @@ class Adjustments(NamedTuple):
 
 def find_adjustments(text: DocumentText, conventions: Conventions) -> Adjustments:
     """Of a long file, the last ones."""
-    charges, settlements = [], []
+    charges: list[Decimal] = []
+    settlements: list[Decimal] = []
     for caption, number in (pair for page in text.pages for pair in _captioned_numbers(page)):
         words = ascii_words(caption[-_LONGEST_CAPTION:])
         kind = settlements if _SETTLEMENT.search(words) else charges if _CHARGE.search(words) else None

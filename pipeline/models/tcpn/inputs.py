@@ -77,7 +77,7 @@ def pad(tiles: Sequence[Tile], size: Size) -> Tensors:
         for name in ("tokens", "cells", "spans", "segments"):
             array = getattr(tile, name)
             batch[name][i, : len(array)] = array
-        features = [tile.features, tile.context / np.float32(255), meanings(tile.words)]
+        features = (tile.features, tile.context / np.float32(255), meanings(tile.words))
         np.concatenate(features, axis=1, out=batch["features"][i, : len(tile.tokens)])
         batch["grid"][i, tile.cells[:, 0], tile.cells[:, 1]] = np.arange(1, len(tile.cells) + 1)
     return batch

@@ -35,7 +35,7 @@ def lexicon_rows(text: str) -> NDArray[np.int32]:
 
 def meanings(rows: NDArray[np.int32]) -> NDArray[np.float32]:
     """(N, MEANING)"""
-    return np.multiply(_table()["vectors"][rows], 1 / SCALE, dtype=np.float32)
+    return _table()["vectors"][rows].astype(np.float32) / np.float32(SCALE)
 
 
 @lru_cache(maxsize=20_000)

@@ -36,7 +36,7 @@ def batch_loss(
 def _pooled(choices: Tensor, examples: Sequence[Example[Tile]]) -> Tensor:
     """Each tile's scores replaced by its document's."""
     weights = [torch.from_numpy(choice_weights(len(each.tiles))).expand(len(each.tiles), -1) for each in examples]
-    mixing: Tensor = torch.block_diag(*weights)  # type: ignore[no-untyped-call]
+    mixing: Tensor = torch.block_diag(*weights)
     return (mixing.to(choices.device)[..., None] * choices).sum(dim=1)
 
 
