@@ -1,4 +1,4 @@
-"""Distils the lexicon: `python -m pipeline.training.tcpn.lexicon`."""
+"""Distils the lexicon: `python -m pipeline.training.lexicon`."""
 
 import json
 import re
