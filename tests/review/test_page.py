@@ -76,7 +76,6 @@ def edit_cell(clerk, line, text):
 
 def split(clerk, ranges):
     clerk.press("Alt+s")
-    clerk.press("Control+a")
     clerk.type(ranges)
     clerk.press("Enter")
 
@@ -348,9 +347,11 @@ class TestKeys:
         ana.word("Garage").wait_for()
         ana.press(*["Alt+="] * 4, "PageUp")
         expect(page).to_have_text("Page 3 of 3")
-        ana.press("?")
-        expect(ana.page.locator("#keys")).to_contain_text("Alt T")
-        ana.press("Escape", "/")
+        for key in ("?", "F1"):
+            ana.press(key)
+            expect(ana.page.locator("#keys").get_by_text("Alt T")).to_be_visible()
+            ana.press("Escape")
+        ana.press("/")
         ana.type("muller")
         ana.press("Enter")
         expect(ana.field("vendor_name")).to_have_value("Café Müller")

@@ -77,7 +77,7 @@ export class Keys {
 
   /** Whether the element in focus has no use of its own for the key. */
   #isFree(name, target, takesText) {
-    if (name.startsWith("Alt+")) return true;
+    if (name.startsWith("Alt+") || name === "F1") return true;
     if (name === "Enter") return target === document.body;
     if (name === "Ctrl+Enter") return !target.closest("nav");
     const editor = this.getEditor();

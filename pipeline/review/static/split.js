@@ -69,4 +69,5 @@ export function askForParts(row, onSplit) {
   draw();
   $("split-dialog").showModal();
   $("ranges").focus();
+  $("ranges").select();
 }
