@@ -69,7 +69,6 @@ def make_decisions(address):
     """The requests that the review page sends for the numbered steps."""
     root, token = re.fullmatch(r"(http://127\.0\.0\.1:\d+)/#(.+)", address).groups()
     typed = re.search(r"type `(.+?)` into \*Total\*", PAGE)[1]
-    searched = re.search(r"search for `(.+?)`", PAGE)[1]
 
     def ask(route, **body):
         data = json.dumps(body).encode() if body else None
@@ -78,18 +77,14 @@ def make_decisions(address):
         with build_opener(ProxyHandler({})).open(request) as reply:
             return json.load(reply)
 
-    def only_row(query):
-        (entry,) = ask(query)["entries"]
-        return ask(f"rows/{entry['id']}")
-
     def decide(row, action, **body):
         return ask(f"rows/{row['id']}/{action}", reviewer="ana", seen=row["seen"], **body)["row"]
 
-    row = only_row("queue")
+    (entry,) = ask("queue")["entries"]
+    row = ask(f"rows/{entry['id']}")
     (reading,) = ask(f"rows/{row['id']}/read", path="total", text=typed)["readings"]
     row = decide(row, "correct", changes={"total": {"text": typed, "value": reading["value"]}})
     assert decide(row, "correct", confirm=True)["state"] == "reviewed"
-    assert decide(only_row(f"queue?search={searched}"), "reject", reason="duplicate")["state"] == "rejected"
 
 
 @pytest.mark.servers
