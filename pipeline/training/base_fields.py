@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from pipeline.core.fields import Field
 from pipeline.extraction.extractor import Extractor
+from pipeline.extraction.flags import LIKELY
 from pipeline.models.folder import Model
 from pipeline.training.corpus import Labelled
 
@@ -20,7 +21,8 @@ def is_another_kind(base: Model, documents: Sequence[Labelled], fields: Sequence
     main = [entry.name for entry in read if entry.expected] or [entry.name for entry in read]
     extractor, sample = Extractor(base), documents[:: len(documents) // SAMPLE + 1]
     answers = (extractor.extract(each.text).fields for each in sample)
-    return sum(2 * sum(bool(found[name]) for name in main) > len(main) for found in answers) < FAMILIAR * len(sample)
+    likely = (sum(bool(found and found.confidence >= LIKELY) for found in map(each.get, main)) for each in answers)
+    return sum(2 * count > len(main) for count in likely) < FAMILIAR * len(sample)
 
 
 def with_base_fields(fields: Sequence[Field], base: Model) -> list[Field]:

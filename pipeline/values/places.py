@@ -22,6 +22,10 @@ _STATE_NAMES = (
     "Montana|Nebraska|Nevada|New (?:Hampshire|Jersey|Mexico|York)|(?:North|South) (?:Carolina|Dakota)|Ohio|Oklahoma|"
     "Oregon|Pennsylvania|Rhode Island|Tennessee|Texas|Utah|Vermont|Virginia|Washington|Wisconsin|Wyoming"
 )
+_PROVINCES = (
+    "AB|BC|MB|NB|NL|NS|ON|PE|QC|SK|(?i:Alberta|British Columbia|Manitoba|New Brunswick|Nova Scotia|Ontario|Qu[eé]bec|"
+    "Saskatchewan)"
+)
 _INDIAN_STATES = (
     "Pradesh|Assam|Bihar|Delhi|Goa|Gujarat|Haryana|Jharkhand|Karnataka|Kerala|Maharashtra|Odisha|Rajasthan|Tamil ?Nadu|"
     "Telangana|Uttarakhand|West Bengal"
@@ -40,7 +44,7 @@ _US_ADDRESSES = (
 _ADDRESSES = {
     "US": re.compile("|".join(_US_ADDRESSES), re.MULTILINE),
     "GB": re.compile(r"\b[A-Z]{1,2}\d[A-Z\d]? \d[ABD-HJLNP-UW-Z]{2}$(?<!\d[GMT]B)(?<!\d(?:PL|EA|LB|FT))", re.MULTILINE),
-    "CA": re.compile(r"\b(?:AB|BC|MB|NB|NL|NS|ON|PE|QC|SK),? +[A-Z]\d[A-Z] ?\d[A-Z]\d\b"),
+    "CA": re.compile(rf"\b(?:{_PROVINCES})\)?,? +[A-Z]\d[A-Z] ?\d[A-Z]\d\b|\b\d{{9}} ?RT ?000\d\b"),
     "AU": re.compile(r"\b(?:NSW|VIC|QLD|TAS|ACT),? \d{4}\b|\bABN:? ?\d\d ?\d{3}"),
     "NL": re.compile(r"(?:^|, )[1-9]\d{3} (?!S[ADS])[A-Z]{2},? {1,2}[A-Z'][a-z-]{3}[^\d\n]*$", re.MULTILINE),
     "BR": re.compile(r"\bCEP:? ?\d\d\.?\d{3}-\d{3}\b"),

@@ -25,7 +25,7 @@ def test_only_the_trunk_is_in_half_precision(half):
     in_half = [node for node in graph.node if node.output[0] in halves]
     assert all(node in in_half for node in graph.node if node.op_type == "Conv")
     assert not {"LayerNormalization", "Softmax", "CumSum", "TopK", "Range", "Div"} & {node.op_type for node in in_half}
-    heads = {"/encoder/norm/LayerNormalization"}
+    heads = {"/encoder/segments/norm/LayerNormalization"}
     downstream = set()
     for node in graph.node:
         if node.name in heads or downstream.intersection(node.input):
