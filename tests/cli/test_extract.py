@@ -39,12 +39,12 @@ def test_one_file_is_shown_under_its_literal_name_and_then_skipped(tcpn):
 
 def test_the_parties_are_remembered_and_the_report_is_that_of_the_current_view(tcpn):
     Path("in").mkdir()
-    Path("vendors.csv").write_text("No.;Name;GST No.\n70001;MARK MILES EL.;552252972RT0001\n")
+    Path("vendors.csv").write_text("No.;Name;VAT No.\n70001;XKL;GB 880 5042 75\n")
     Path("in/a.pdf").write_bytes(INVOICE.read_bytes())
-    out = tcpn("in", "--out", "out", "--vendors", "vendors.csv", "--require", "po_number")[1]
-    assert "has 1 vendor, 1 with a tax number" in out and "70001" in out and "missing:po_number" in out
+    out = tcpn("in", "--out", "out", "--vendors", "vendors.csv", "--require", "period_end")[1]
+    assert "has 1 vendor, 1 with a tax number" in out and "70001" in out and "missing:period_end" in out
     Path("in/b.pdf").write_bytes(INVOICE.read_bytes() + b"%again")
-    out = tcpn("in", "--out", "out", "--company", "Helix, Reed & Co", "--require", "po_number")[1]
+    out = tcpn("in", "--out", "out", "--company", "Helix, Reed & Co", "--require", "period_end")[1]
     assert "70001" in out and "the same invoice as a.pdf" in out and "In all: " in out
     assert read_parties(open_store("out")).company == ["Helix, Reed & Co"]
 

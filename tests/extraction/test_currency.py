@@ -32,6 +32,10 @@ def currency(*others, day=date(2025, 1, 2), **texts):
         ({"vendor_tax_id": "PL 856-734-62-15"}, "PLN"),
         ({"vendor_tax_id": "27AAPFU0939F1ZV"}, "INR"),
         ({"vendor_address": "1 Mill Lane, Leeds LS1 4AB"}, "GBP"),
+        ({"vendor_address": "Jalan Dua, 40170 Shah Alam, Selangor"}, "MYR"),
+        ({"vendor_address": "12 MG Road, Pune, Maharashtra - 411001"}, "INR"),
+        ({"vendor_address": "Dorpsstraat 4, 3512 AB Utrecht"}, "EUR"),
+        ({"vendor_address": "5 rue Roy, Laval (Québec) H7N 4Y2"}, "CAD"),
         ({"iban": "DE88 3704 0044 0532 0130 00"}, None),
         ({"vendor_tax_id": "PL8567346216"}, None),
         ({"vendor_name": "Rechnung GmbH"}, None),
@@ -49,6 +53,11 @@ def test_any_sign_of_another_currency_leaves_it_empty(other):
 def test_a_customers_country_alone_tells_nothing_and_one_with_the_same_currency_does_no_harm():
     assert currency("Austin, TX 78701") is None
     assert currency("75001 Paris, France", iban=GERMAN_IBAN) == "EUR"
+
+
+def test_the_only_currency_beside_a_price_is_the_documents():
+    assert currency("Total RM 9.00") == "MYR"
+    assert currency("Total RM 9.00", "Paid EUR 2.00") is None
 
 
 def test_it_is_the_currency_of_the_invoices_day():
