@@ -66,17 +66,22 @@ def mistakes(row: dict, truth: Truth) -> list[str]:
     ]
 
 
-def review(dest: Path, truths: dict[str, Truth], scored: set[str]) -> Counter[str]:
-    """Scores a batch's rows, and then confirms the flagged ones as the review page does: with every value."""
+def review(dest: Path, truths: dict[str, Truth], scored: set[str], met: set[str]) -> Counter[str]:
+    """Scores a batch's rows, and then confirms the flagged ones as the review page does: with every value.
+
+    `met` holds the vendors that the clerk has confirmed.
+    """
     with open_current(str(dest)) as current:
         rows = [row for row in current.stream(ROWS).read_all().to_pylist() if row["document"] in truths]
     clerk = Reviewer("clerk", open_store(str(dest)), current.fields)
     counts: Counter[str] = Counter()
     for row in rows:
-        truth = truths[row["document"]]
         if row["document"] in scored:
-            counts += score(row, truth)
+            counts += score(row, truths[row["document"]], met)
+    for row in rows:
         if row["review_reasons"]:
+            truth = truths[row["document"]]
+            met.add(vendor_of(truth))
             shown = {f.name: (row["fields"][f.name] or {}).get("value") for f in current.fields if not f.group}
             subject = Subject(row["document"], row["sha256"], (row["first_page"], row["last_page"]))
             clerk.correct(subject, shown | truth | {"currency": "MYR", "document_type": "receipt"}, confirm=True)
@@ -84,9 +89,15 @@ def review(dest: Path, truths: dict[str, Truth], scored: set[str]) -> Counter[st
     return counts
 
 
-def score(row: dict, truth: Truth) -> Counter[str]:
+def vendor_of(truth: Truth) -> str:
+    return text_key(str(truth.get("vendor_name")))
+
+
+def score(row: dict, truth: Truth, met: set[str]) -> Counter[str]:
     counts = Counter(["rows", *(f"reason {reason}" for reason in row["review_reasons"])])
     counts.update(alone=row["is_clear_alone"])
+    if vendor_of(truth) in met:
+        counts.update(met=1, met_cleared=not row["review_reasons"])
     wrong = mistakes(row, truth)
     changed = {name for name, _ in row["remembered"] if (row["fields"][name] or {}).get("origin") == "known"}
     for name in changed & truth.keys():
@@ -119,6 +130,7 @@ def main() -> None:
     truths, texts = scored | unscored, dict(zip(folders, given.text, strict=False))
     print(f"Scoring the {len(scored)} receipts of {', '.join(map(str, given.scored))}, among {len(truths)}.")
     late: Counter[str] = Counter()
+    met: set[str] = set()
     with tempfile.TemporaryDirectory() as work:
         for number, batch in enumerate(in_batches(list(scored), list(unscored), given.seed), 1):
             for at, folder in enumerate(folders):
@@ -128,10 +140,11 @@ def main() -> None:
                         shutil.copyfile(file, inbox / file.name)
                     pipeline.extract(inbox, Path(work, "dest"), model=given.model, text=texts.get(folder))
             names = {file.name for file in batch if file in scored}
-            counts = review(Path(work, "dest"), {file.name: truths[file] for file in batch}, names)
+            counts = review(Path(work, "dest"), {file.name: truths[file] for file in batch}, names, met)
             report(f"Batch {number}", counts)
             late += counts if number > BATCHES // 2 else Counter()
     report("The last three", late)
+    print(f"Of those from a vendor that the clerk had confirmed, {late['met_cleared']} of {late['met']} are cleared.")
     print(f"Of the scored values that memory has changed, {late['known_right']} of {late['known']} are right.")
     print("Their reasons:", ", ".join(f"{name[7:]} {n}" for name, n in late.most_common() if name.startswith("reason")))
 

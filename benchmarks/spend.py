@@ -13,7 +13,7 @@ from decimal import Decimal
 from pathlib import Path
 
 import pipeline
-from benchmarks.inbox import COMPANY, Paper, inbox
+from benchmarks.inbox import COMPANY, LOOK_ALIKES, Paper, inbox
 from pipeline.storage.current import open_current
 from pipeline.storage.reviewing import Reviewer, Subject
 from pipeline.storage.store import open_store
@@ -21,7 +21,7 @@ from pipeline.values.parsing import text_key
 
 DOCS = (Path(__file__).parents[1] / "docs/queries.md").read_text("utf-8")
 SPEND = re.findall(r"```sql\n(.*?)```", DOCS, re.DOTALL)[0]
-FLAGGED = "SELECT document, sha256, first_page, last_page, review_reasons FROM invoices WHERE needs_review"
+FLAGGED = "SELECT document, sha256, first_page, last_page FROM invoices WHERE needs_review ORDER BY ALL"
 
 
 def report(title: str, dest: str, papers: dict[str, Paper]) -> None:
@@ -33,14 +33,16 @@ def report(title: str, dest: str, papers: dict[str, Paper]) -> None:
     rows = pipeline.query(dest, SPEND).to_pylist()
     found = [((text_key(row["vendor"] or ""), row["month"], row["currency"]), row["spend"]) for row in rows]
     strays = [each for each in found if each not in truth.items()]
-    counts = "SELECT (SELECT count(*) FROM invoices), (SELECT count(*) FROM duplicates), count(*) FROM other_documents"
-    [views] = zip(*(column.to_pylist() for column in pipeline.query(dest, counts).columns), strict=True)
-    print(
-        f"{title}: {len(truth.items() & set(found))} of {len(truth)} sums are exact, and {len(strays)} rows are wrong."
-    )
-    print("  {} invoices, {} duplicates and {} other documents;".format(*views), end=" ")
-    flagged = pipeline.query(dest, FLAGGED).to_pylist()
-    print(f"{len(flagged)} flagged", dict(Counter(reason for row in flagged for reason in row["review_reasons"])))
+    exact = len(truth.items() & set(found))
+    print(f"{title}: {exact} of {len(truth)} sums are exact, and {len(strays)} rows of the query are wrong.")
+    for view in ("invoices", "duplicates", "other_documents"):
+        rows = pipeline.query(dest, f"SELECT document, review_reasons FROM {view}").to_pylist()
+        strangers = [
+            row for row in rows if (papers[row["document"]].type in LOOK_ALIKES) != (view == "other_documents")
+        ]
+        print(f"  {view}: {len(rows)}, of which {sum(bool(row['review_reasons']) for row in rows)} are flagged")
+        for row in strangers:
+            print(f"    {row['document']} is a {papers[row['document']].type}; {row['review_reasons'] or 'cleared'}")
     for key, spend in strays:
         print(f"  {key}: {spend} for {truth.get(key)}")
 
@@ -50,7 +52,7 @@ def review(dest: str, papers: dict[str, Paper]) -> int:
     decisions = 0
     while True:
         with open_current(dest) as current:
-            row = current.connection.sql(FLAGGED + " ORDER BY document").fetchone()
+            row = next(iter(current.connection.sql(FLAGGED).fetchall()), None)
         if row is None:
             return decisions
         paper, clerk = papers[row[0]], Reviewer("clerk", open_store(dest), current.fields)

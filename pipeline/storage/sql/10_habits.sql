@@ -34,5 +34,5 @@ FROM others LEFT JOIN date_orders USING (vendor_id) LEFT JOIN currencies USING (
 -- The currency of any vendor's documents that print none, once reviewers have given 20 vendors' the same and no other.
 CREATE TABLE _home_currency AS
 SELECT min(currency) AS code, arg_min(document, confirmed_at) AS teacher
-FROM _lessons WHERE has_clues AND currencies IS NULL AND as_read.currency_text IS NULL AND 'currency' IN decided
+FROM _lessons WHERE has_clues AND currencies IS NULL AND 'currency' IN decided
 HAVING count(DISTINCT vendor_id) >= 20 AND min(currency) = max(currency) AND count(currency) = count(*);
