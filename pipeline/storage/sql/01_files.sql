@@ -77,7 +77,8 @@ WITH corrections AS (
         arg_max(cells ->> '$.date.value', decided_at) AS corrected_date
     FROM _in_force WHERE action = 'correct' GROUP BY ALL
 ), contents AS (
-    SELECT corrected_number, corrected_date, source, sha256, last_page, page_hashes, extracted_at, to_json(fields) AS reading,
+    SELECT corrected_number, corrected_date, source, sha256, last_page, page_hashes, extracted_at,
+        to_json(fields) AS reading,
         (last_page, min(extracted_at) OVER (PARTITION BY sha256), sha256) AS rank, -- No two can replace each other.
         lower(reading ->> '$.vendor_name.value') AS vendor, reading ->> '$.invoice_number.value' AS number,
         reading ->> '$.date.value' AS date, reading ->> '$.total.value' AS total,

@@ -54,7 +54,7 @@ FROM (FROM read_text('DEST/parties/*.json') ORDER BY filename DESC LIMIT 1);
 CREATE TABLE _listed AS
 SELECT id AS vendor_id, * EXCLUDE (id) FROM (SELECT unnest(vendors, max_depth := 2) FROM _parties);
 
--- Later steps fill these three. Without a confirmed row or a vendor list they stay empty, and those steps can be left out.
+-- Later steps fill these three. They can be left out of a DEST that has no confirmed row, or no vendor list.
 CREATE TABLE _recognised (sender UBIGINT, name VARCHAR, stem VARCHAR, form VARCHAR, teacher VARCHAR);
 CREATE TABLE _matches (sender UBIGINT, listed_id VARCHAR, listed_name VARCHAR, kinds VARCHAR[], mismatch VARCHAR);
 CREATE TABLE _learned (

@@ -27,7 +27,8 @@ WITH company AS (
 ), codes AS MATERIALIZED (
     FROM (
         SELECT *, _bare(code) AS number, CASE WHEN _is_iban(code) THEN code END AS iban FROM (
-            SELECT printed, _compact(printed) AS code FROM (SELECT DISTINCT unnest([tax_id, iban]) AS printed FROM _shown)))
+            SELECT printed, _compact(printed) AS code
+            FROM (SELECT DISTINCT unnest([tax_id, iban]) AS printed FROM _shown)))
     ANTI JOIN company USING (number) WHERE number IS NOT NULL
 )
 SELECT shown.* REPLACE (tax.code AS tax_id, account.iban AS iban), tax.number AS tax_number,

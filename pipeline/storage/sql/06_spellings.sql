@@ -36,7 +36,8 @@ WITH RECURSIVE named AS MATERIALIZED (
     SELECT spelling, spelling AS root FROM spellings ANTI JOIN parents USING (spelling)
     UNION ALL SELECT parents.spelling, root FROM parents JOIN roots ON roots.spelling = parent
 ), ids AS ( -- From the spelling on its earliest document, so that later ones leave it as it is.
-    SELECT spelling, 'auto-' || md5(first(spelling) OVER (PARTITION BY root ORDER BY first_date, spelling))[:10] AS own_id
+    SELECT spelling, 'auto-' || md5(first(spelling) OVER (PARTITION BY root ORDER BY first_date, spelling))[:10]
+        AS own_id
     FROM spellings JOIN roots USING (spelling)
 )
 FROM named LEFT JOIN ids USING (spelling);

@@ -10,7 +10,8 @@ WITH listed_marks AS ( -- `t` is a tax number, `i` an IBAN, `n` a name, and `w` 
     SELECT vendor_id, unnest(['t' || _bare(code) FOR code IN tax_ids] || ['i' || code FOR code IN ibans]) AS mark
     FROM _listed
 ), own_marks AS (
-    SELECT sender, tax_id, own.form, words, unnest(['t' || tax_number, 'i' || iban, 'n' || own.stem, 'w' || words[1]]) AS mark
+    SELECT sender, tax_id, own.form, words,
+        unnest(['t' || tax_number, 'i' || iban, 'n' || own.stem, 'w' || words[1]]) AS mark
     FROM _named AS own LEFT JOIN _names USING (name)
 ), hits AS (
     SELECT sender, vendor_id, tax_id, list(DISTINCT mark[1]) AS kinds,
@@ -32,7 +33,8 @@ SELECT sender, best.name AS listed_name, best.kinds AS kinds,
     CASE WHEN best.other_tax_id IS NULL AND best.score > coalesce(next.score, 0) THEN best.id END AS listed_id,
     CASE
         WHEN best.other_tax_id IS NOT NULL THEN CASE WHEN best.kinds <> ['w'] THEN
-            format('It reads as vendor {}, whose tax number is {} and not {}.', best.title, best.other_tax_id, tax_id) END
+            format('It reads as vendor {}, whose tax number is {} and not {}.',
+                best.title, best.other_tax_id, tax_id) END
         WHEN listed_id IS NULL OR NOT list_has_all(best.kinds || ['w'], next.kinds) THEN
             format('Its name, tax number and IBAN fit vendor {} and also vendor {}.', best.title, next.title)
     END AS mismatch

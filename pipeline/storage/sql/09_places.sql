@@ -12,7 +12,8 @@ FROM _facts AS facts JOIN (FROM _vendors SEMI JOIN _lessons USING (vendor_id)) U
 -- A field's value as text that can be compared, and the kind of caption that it stands at.
 CREATE MACRO _key(field, value) AS CASE field WHEN 'invoice_number' THEN _number_key(value) WHEN 'date' THEN value
     ELSE abs(try_cast(value AS DOUBLE))::VARCHAR END;
-CREATE MACRO _kind(field) AS CASE field WHEN 'invoice_number' THEN 'identifier' WHEN 'date' THEN 'date' ELSE 'amount' END;
+CREATE MACRO _kind(field) AS
+CASE field WHEN 'invoice_number' THEN 'identifier' WHEN 'date' THEN 'date' ELSE 'amount' END;
 CREATE MACRO _by_field(number, date, total, tax) AS unnest([number, date::VARCHAR, total::VARCHAR, tax::VARCHAR]);
 CREATE MACRO _placed_fields() AS unnest(['invoice_number', 'date', 'total', 'tax']);
 
@@ -64,7 +65,8 @@ WITH captioned AS (
     SELECT id, field, coalesce(_key(field, value), text) AS key, bool_or(is_right) AS is_right,
         max(legibility) >= 900 AS is_legible,
         arg_max({'text': text, 'value': value, 'page': page, 'teacher': teacher,
-            'box': {'x0': x0 / 1000, 'y0': y0 / 1000, 'x1': x1 / 1000, 'y1': y1 / 1000}}, (is_right, hits, caption)) AS place
+            'box': {'x0': x0 / 1000, 'y0': y0 / 1000, 'x1': x1 / 1000, 'y1': y1 / 1000}},
+            (is_right, hits, caption)) AS place
     FROM captioned JOIN _places USING (vendor_id, caption) WHERE since < seen_at
     GROUP BY id, field, key
 ), own AS (

@@ -9,7 +9,8 @@ INSERT INTO _learned BY NAME
 WITH offered AS MATERIALIZED ( -- Of what is taught, what the page leaves open. Rows of release 0.1.0 have no clues.
     SELECT id, reasons, extracted_at, date, due_date, currency, subtotal, total, tax, places, moved, order_teacher,
         habit_teacher, if(type = 'credit note' OR total < 0, -1, 1) AS sign,
-        CASE WHEN order_since < seen_at AND (NOT has_clues OR date_order IN date_orders) THEN date_order END AS own_order,
+        CASE WHEN order_since < seen_at AND (NOT has_clues OR date_order IN date_orders)
+            THEN date_order END AS own_order,
         CASE WHEN own_order IS NOT NULL AND 'date' NOT IN decided AND (has_clues OR date IS NULL)
             THEN _date_in(coalesce(places['date'].text, date_text), own_order) END AS ordered_date,
         CASE WHEN own_order IS NOT NULL AND 'due_date' NOT IN decided AND (has_clues OR due_date IS NULL)
@@ -17,7 +18,8 @@ WITH offered AS MATERIALIZED ( -- Of what is taught, what the page leaves open. 
         [each FOR each IN taught_currencies IF each.since < seen_at AND 'currency' NOT IN decided AND CASE
             WHEN each.code = currency THEN true
             WHEN has_clues THEN coalesce(each.code IN currencies, true)
-            ELSE currency_text IS NULL OR currency_origin = 'derived' OR (currency IS NULL AND currency_text IN each.marks)
+            ELSE currency_text IS NULL OR currency_origin = 'derived'
+                OR (currency IS NULL AND currency_text IN each.marks)
             END] AS open_currencies,
         CASE WHEN len(reasons) > 0 THEN list_intersect(reasons, [
             CASE WHEN lacks_number AND number IS NULL THEN 'missing:invoice_number' END,

@@ -11,9 +11,11 @@ WITH sure AS (
         FROM sure JOIN (SELECT * EXCLUDE (id) FROM sure GROUP BY ALL HAVING count(*) > 1)
         USING (vendor_id, number_key, date, total)) USING (id)
 ), timed AS (
-    SELECT *, CASE WHEN len(reasons) > 0 OR (has_vendor_doubt AND NOT is_confirmed) THEN NULL WHEN was_clear THEN extracted_at
+    SELECT *, CASE WHEN len(reasons) > 0 OR (has_vendor_doubt AND NOT is_confirmed) THEN NULL
+        WHEN was_clear THEN extracted_at
         ELSE coalesce(confirmed_at, greatest(extracted_at, first_lesson)) END AS cleared_at
-    FROM repeated LEFT JOIN (SELECT vendor_id, min(confirmed_at) AS first_lesson FROM _settled GROUP BY ALL) USING (vendor_id)
+    FROM repeated LEFT JOIN (SELECT vendor_id, min(confirmed_at) AS first_lesson FROM _settled GROUP BY ALL)
+        USING (vendor_id)
 )
 SELECT id, copies, first(id) OVER ranked AS kept, first(_reference(timed)) OVER ranked AS duplicate_of
 FROM timed
@@ -33,13 +35,16 @@ WITH likenesses AS MATERIALIZED (
             CASE WHEN vendor_id || number_key IS NOT NULL THEN hash(1, vendor_id, number_key,
                 (type = 'credit note' OR total < 0) IS true, CASE WHEN type = 'receipt' THEN date END) END,
             CASE WHEN vendor_id || number_key IS NOT NULL AND total <> 0 THEN hash(2, vendor_id, number_key, total) END,
-            CASE WHEN vendor_id IS NOT NULL AND date IS NOT NULL AND total <> 0 THEN hash(3, vendor_id, date, total) END,
-            CASE WHEN number_key IS NOT NULL AND date IS NOT NULL AND total <> 0 THEN hash(4, number_key, date, total) END
+            CASE WHEN vendor_id IS NOT NULL AND date IS NOT NULL AND total <> 0
+                THEN hash(3, vendor_id, date, total) END,
+            CASE WHEN number_key IS NOT NULL AND date IS NOT NULL AND total <> 0
+                THEN hash(4, number_key, date, total) END
         ]) AS likeness
         FROM _booked)
     WHERE likeness IS NOT NULL
 ), alike AS MATERIALIZED (
-    SELECT likeness, differs, id, number_key, number_confidence >= 0.7 IS true AS is_sure, date, _reference(own) AS reference,
+    SELECT likeness, differs, id, number_key, number_confidence >= 0.7 IS true AS is_sure, date,
+        _reference(own) AS reference,
         format('{} (number {}, {}, {})', document, coalesce(number, 'unknown'), coalesce(date::VARCHAR, 'no date'),
             coalesce(_money(total) || coalesce(' ' || currency, ''), 'no total')) AS title
     FROM likenesses SEMI JOIN (SELECT likeness FROM likenesses GROUP BY ALL HAVING count(*) > 1) USING (likeness)
@@ -48,7 +53,8 @@ WITH likenesses AS MATERIALIZED (
     SELECT likeness, count(*) AS size, arg_min(alike, (is_sure, id), 4) AS members FROM alike GROUP BY likeness
 )
 SELECT id, list_sort(list(DISTINCT other.reference))[:3] AS others,
-    'It may be the same invoice as ' || array_to_string(list_sort(list(DISTINCT other.title))[:3], ' or ') || '.' AS note
+    'It may be the same invoice as ' || array_to_string(list_sort(list(DISTINCT other.title))[:3], ' or ') || '.'
+        AS note
 FROM (SELECT *, unnest(members) AS other FROM alike JOIN crowds USING (likeness))
 WHERE other.id <> id AND CASE differs
     -- Two sure numbers tell invoices apart, unless they are nearly the same and not of a long series.

@@ -6,8 +6,8 @@ SELECT id, sha256, first_page, last_page, own.vendor_id, is_confirmed,
     CASE WHEN is_other THEN 'other_documents' WHEN kept IS NOT NULL THEN 'duplicates' ELSE 'invoices' END AS view,
     duplicate_of, coalesce(more_copies, 0) AS more_copies, view = 'invoices' AND NOT is_confirmed AS is_open,
     CASE WHEN is_open AND coalesce(company_note, mismatch, near.note, account.note) IS NOT NULL THEN map_from_entries(
-        list_filter([('company_as_vendor', company_note), ('vendor_mismatch', mismatch), ('possible_duplicate', near.note),
-            ('new_iban', account.note)], lambda entry: entry[2] IS NOT NULL)) END AS notes,
+        list_filter([('company_as_vendor', company_note), ('vendor_mismatch', mismatch),
+            ('possible_duplicate', near.note), ('new_iban', account.note)], lambda entry: entry[2] IS NOT NULL)) END AS notes,
     CASE WHEN NOT is_open THEN [] WHEN notes IS NULL THEN reasons
         ELSE reasons || [reason FOR reason IN map_keys(notes) IF reason NOT IN reasons] END AS reasons,
     CASE WHEN notes IS NULL THEN [] ELSE list_concat(
@@ -47,7 +47,8 @@ CREATE VIEW _readings AS
 WITH decided AS (
     SELECT stored.* EXCLUDE (stored_id, filename, page_hashes, clues) REPLACE (
             last_source AS source, books.first_page AS first_page, books.last_page AS last_page,
-            len(reasons) > 0 AS needs_review, reasons AS review_reasons, _as_decided(fields, patches, is_split) AS fields,
+            len(reasons) > 0 AS needs_review, reasons AS review_reasons,
+            _as_decided(fields, patches, is_split) AS fields,
             CASE WHEN NOT is_split THEN pairs END AS pairs,
             CASE WHEN len(reasons) = 0 THEN MAP {} ELSE map_from_entries([
                 entry FOR entry IN map_entries(map_concat(review_notes, file_notes, notes)) IF entry.key IN reasons
@@ -58,7 +59,8 @@ WITH decided AS (
     FROM _stored_by_id AS stored
     JOIN (_counted JOIN _books AS books USING (id) LEFT JOIN _changed USING (id)) USING (stored_id)
 )
-SELECT * EXCLUDE (known) REPLACE (CASE WHEN known IS NULL THEN fields ELSE cast_to_type([struct_update(_as_struct(fields),
+SELECT * EXCLUDE (known) REPLACE (CASE WHEN known IS NULL THEN fields
+    ELSE cast_to_type([struct_update(_as_struct(fields),
     vendor_name := known.vendor_name, invoice_number := known.invoice_number, date := known.date,
     due_date := known.due_date, currency := known.currency, total := known.total, tax := known.tax
 )], [fields])[1] END AS fields)
