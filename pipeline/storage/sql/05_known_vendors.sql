@@ -35,10 +35,11 @@ WITH teachers AS MATERIALIZED ( -- A reviewer's latest spelling counts, or the e
         is_company OR customers.stem IS NOT NULL AS is_customer,
         'n' IN kinds AND _forms_agree(own.form, known.form) AS is_same,
         own.stem = known.stem AND own.form <> known.form AND levenshtein(own.form, known.form) > 1 AS is_other_form,
-        len(list_intersect(kinds, ['t', 'i', 'a'])) AS marks, list_has_any(kinds, ['t', 'i']) AS has_number,
+        len(list_intersect(kinds, ['t', 'i', 'a'])) AS shared, list_has_any(kinds, ['t', 'i']) AS has_number,
         'm' IN kinds AS was_corrected, 'r' IN kinds AS is_rival,
         _is_misread(own.stem, known.stem) AS is_misread, _are_alike(own.stem, known.stem) AS is_alike,
-        CASE WHEN NOT is_same THEN is_rival OR contains(_folded(_words(letterhead)), known.stem) END AS is_printed,
+        CASE WHEN is_same OR is_alike OR shared = 0 THEN NULL WHEN is_rival THEN true
+            ELSE contains(_folded(_words(letterhead)), known.stem) END AS is_printed,
         't' NOT IN kinds AND _clashes_with_all(own.tax_id, tax_ids) AS clashes,
         jaro_winkler_similarity(coalesce(own.stem, ''), known.stem) AS similarity, own.form = known.form AS has_form
     FROM sightings JOIN known USING (stem, form) JOIN _senders AS own USING (sender)
@@ -49,9 +50,9 @@ WITH teachers AS MATERIALIZED ( -- A reviewer's latest spelling counts, or the e
 SELECT sender, name, stem, form, teacher
 FROM evidence
 WHERE NOT clashes AND (is_same
-    OR (marks > 0 AND is_misread AND is_scanned AND NOT is_other_form)
-    OR (marks > 0 AND is_open AND (is_alike OR is_printed))
-    OR (has_number AND is_open AND (is_missing OR marks > 1) AND NOT is_customer)
-    OR (was_corrected AND NOT is_customer AND (marks > 0 OR (is_alike AND (is_open OR is_scanned))))
+    OR (shared > 0 AND is_misread AND is_scanned AND NOT is_other_form)
+    OR (shared > 0 AND is_open AND (is_alike OR is_printed))
+    OR (has_number AND is_open AND (is_missing OR shared > 1) AND NOT is_customer)
+    OR (was_corrected AND NOT is_customer AND (shared > 0 OR (is_alike AND (is_open OR is_scanned))))
     OR (is_open AND is_rival AND is_alike))
-QUALIFY count(*) OVER (PARTITION BY sender ORDER BY is_same DESC, marks DESC, has_form DESC, similarity DESC) = 1;
+QUALIFY count(*) OVER (PARTITION BY sender ORDER BY is_same DESC, shared DESC, has_form DESC, similarity DESC) = 1;

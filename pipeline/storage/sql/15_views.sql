@@ -7,7 +7,8 @@ SELECT id, sha256, first_page, last_page, own.vendor_id, is_confirmed,
     duplicate_of, coalesce(more_copies, 0) AS more_copies, view = 'invoices' AND NOT is_confirmed AS is_open,
     CASE WHEN is_open AND coalesce(company_note, mismatch, near.note, account.note) IS NOT NULL THEN map_from_entries(
         list_filter([('company_as_vendor', company_note), ('vendor_mismatch', mismatch),
-            ('possible_duplicate', near.note), ('new_iban', account.note)], lambda entry: entry[2] IS NOT NULL)) END AS notes,
+            ('possible_duplicate', near.note), ('new_iban', account.note)],
+            lambda entry: entry[2] IS NOT NULL)) END AS notes,
     CASE WHEN NOT is_open THEN [] WHEN notes IS NULL THEN reasons
         ELSE reasons || [reason FOR reason IN map_keys(notes) IF reason NOT IN reasons] END AS reasons,
     CASE WHEN notes IS NULL THEN [] ELSE list_concat(
