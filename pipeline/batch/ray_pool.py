@@ -41,9 +41,10 @@ _LISTED = pa.struct([("key", pa.binary()), ("size", pa.int64()), ("version", pa.
 
 
 def run(make_step: Callable[[], Step], backlog: Backlog, gpu_share: float, may_grow: bool) -> Generator[pa.Table]:
-    """Ray restarts an actor a few times. Then a new pool takes the rest, until two in a row get nothing done.
+    """When a pool fails, a new one takes the rest, until two in a row get nothing done.
 
-    One is no proof: a node may be lost before its first output.
+    One is no proof: a node may be lost before its first output. On a private Ray an actor is first restarted a few
+    times. On a shared one its core may be taken or gone, and the blocks that are tied to it would wait for ever.
     """
     if not is_private():
         _check_workers()
@@ -155,6 +156,7 @@ def _dataset(
     context.execution_no_progress_timeout_s = 6 * 3600  # One long PDF may take hours; readers have their own deadline.
     if is_private():  # Its cores are all free, so its actors can show that workers start, with no probe before them.
         context.wait_for_min_actors_s = int(_SECONDS_TO_START)
+    restarts = _RESTARTS if is_private() and strategy.min_size == strategy.max_size else 0
     logging.getLogger("ray.data").setLevel(logging.INFO if is_verbose() else logging.CRITICAL)
     # The limits on retries are deprecated, and have no successor.
     with ray.data.DataContext.current(context), warnings.catch_warnings(action="ignore"):
@@ -169,8 +171,8 @@ def _dataset(
             compute=strategy,
             num_cpus=1,
             num_gpus=gpu_share or None,
-            max_restarts=_RESTARTS,
-            max_task_retries=_RESTARTS,
+            max_restarts=restarts,
+            max_task_retries=restarts,
         )
 
 

@@ -9,7 +9,7 @@ from pipeline.models.common.candidates import Candidate, Proposals
 from pipeline.models.manifest import ModelField
 from pipeline.values.parsing import readings
 
-CLEAR = 0.85
+CLEAR = 0.8
 """The least chance, for a row to be cleared, that all of its required fields are right."""
 LIKELY = 0.5
 """A value with less confidence is doubtful."""

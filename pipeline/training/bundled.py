@@ -56,7 +56,8 @@ def build(
     for real_set, documents in zip(REAL_SETS, real, strict=True):
         examples += real_examples(manifest, documents, round(generated * real_set.share))
     config = TcpnConfig(manifest, initial_weights(manifest, base, examples), steps, FURTHER_RATE if base else RATE)
-    held_out = [document for documents in real for document in documents if is_held_out(document)]
+    sound = (documents for real_set, documents in zip(REAL_SETS, real, strict=True) if real_set.calibrates)
+    held_out = [document for documents in sound for document in documents if is_held_out(document)]
     with train_weights(config, examples, open_store(out), 1, progress) as weights:
         return finalize(config, weights, held_out, fixed_modes=[field.path for field in ALL_FIELDS])
 

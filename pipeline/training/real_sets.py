@@ -24,6 +24,8 @@ class RealSet(NamedTuple):
     is_training: Callable[[Label], bool] = lambda _: True
     """The other labels are for benchmarks."""
     rename: Mapping[str, str] = {}
+    calibrates: bool = True
+    """Whether its labels are sound enough to fit confidence on."""
 
 
 def _as_labelled(document: Labelled) -> str | None:
@@ -48,8 +50,12 @@ REAL_SETS = (
     RealSet("invoices_layouts", 0.16, _as_labelled),
     RealSet("travel_receipts", 0.06, lambda each: "receipt" if "slip_" in str(each.label.document) else None),
     RealSet("sroie/train", 0.085, lambda _: "receipt", rename={"company": "vendor_name", "address": "vendor_address"}),
-    RealSet("cord", 0.03, lambda _: "receipt", lambda label: str(label.document).startswith("train_")),
-    RealSet("invoices_katana", 0.004, lambda _: "invoice", lambda label: label.row <= 150, _KATANA_NAMES),
+    RealSet(
+        "cord", 0.03, lambda _: "receipt", lambda label: str(label.document).startswith("train_"), calibrates=False
+    ),
+    RealSet(
+        "invoices_katana", 0.004, lambda _: "invoice", lambda label: label.row <= 150, _KATANA_NAMES, calibrates=False
+    ),
 )
 
 

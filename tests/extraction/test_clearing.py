@@ -27,11 +27,11 @@ def test_a_receipt_needs_no_number():
 
 
 def test_small_doubts_add_up_and_the_weakest_field_is_named():
-    number, total = {"invoice_number": [at("A-1", 3.6)]}, {"total": [at("9.00", 3.4)]}
+    number, total = {"invoice_number": [at("A-1", 3.1)]}, {"total": [at("9.00", 2.9)]}
 
     assert [resolve(INVOICE | doubt).review_reasons for doubt in (number, total)] == [(), ()]
     assert resolve(INVOICE | number | total).review_notes == {
-        "low_confidence:total": "Its chance of being right is 92%."
+        "low_confidence:total": "Its chance of being right is 88%."
     }
 
 

@@ -29,7 +29,7 @@ def test_a_value_that_may_be_there_is_missed_unless_its_field_is_optional(option
 
 
 def test_the_readers_doubt_lowers_confidence_and_flags_the_row():
-    sure, blurred = (resolve({"total": [at("9.00", 4, doubt=doubt)]}) for doubt in (0, 0.6))
+    sure, blurred = (resolve({"total": [at("9.00", 4, doubt=doubt)]}) for doubt in (0, 0.8))
 
     assert blurred.fields["total"].confidence < sure.fields["total"].confidence
     assert (sure.review_reasons, blurred.review_reasons) == ((), ("low_confidence:total",))
