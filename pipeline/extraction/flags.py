@@ -34,7 +34,10 @@ def review_notes(
             unsure[entry.name] = chances[entry.name]
     for name in _weakest(unsure):
         if extraction.fields[name]:
-            notes[f"low_confidence:{name}"] = f"Its chance of being right is {unsure[name]:.0%}."
+            chance, together = unsure[name], prod(unsure.values())
+            notes[f"low_confidence:{name}"] = (
+                f"Its chance of being right is {chance:.0%}, and the row's {together:.0%}."
+            )
         else:
             notes[f"missing:{name}"] = f"No value was found, but the chance of one is {1 - unsure[name]:.0%}."
     if _holds_several([entry for entry, _ in required], proposals):

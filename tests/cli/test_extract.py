@@ -41,10 +41,10 @@ def test_the_parties_are_remembered_and_the_report_is_that_of_the_current_view(t
     Path("in").mkdir()
     Path("vendors.csv").write_text("No.;Name;VAT No.\n70001;XKL;GB 880 5042 75\n")
     Path("in/a.pdf").write_bytes(INVOICE.read_bytes())
-    out = tcpn("in", "--out", "out", "--vendors", "vendors.csv", "--require", "period_end")[1]
-    assert "has 1 vendor, 1 with a tax number" in out and "70001" in out and "missing:period_end" in out
+    out = tcpn("in", "--out", "out", "--vendors", "vendors.csv", "--require", "discount")[1]
+    assert "has 1 vendor, 1 with a tax number" in out and "70001" in out and "missing:discount" in out
     Path("in/b.pdf").write_bytes(INVOICE.read_bytes() + b"%again")
-    out = tcpn("in", "--out", "out", "--company", "Helix, Reed & Co", "--require", "period_end")[1]
+    out = tcpn("in", "--out", "out", "--company", "Helix, Reed & Co", "--require", "discount")[1]
     assert "70001" in out and "the same invoice as a.pdf" in out and "In all: " in out
     assert read_parties(open_store("out")).company == ["Helix, Reed & Co"]
 

@@ -31,7 +31,7 @@ def test_small_doubts_add_up_and_the_weakest_field_is_named():
 
     assert [resolve(INVOICE | doubt).review_reasons for doubt in (number, total)] == [(), ()]
     assert resolve(INVOICE | number | total).review_notes == {
-        "low_confidence:total": "Its chance of being right is 88%."
+        "low_confidence:total": "Its chance of being right is 88%, and the row's 77%."
     }
 
 
