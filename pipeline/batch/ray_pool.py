@@ -34,6 +34,8 @@ _DOCUMENTS_PER_EXTRA_ACTOR = 50
 _BLOCKS_OUT_PER_ACTOR = 3
 """Ray gives an actor two at a time, and one more shows its autoscaler that work is waiting."""
 _RESTARTS = 2
+_PAUSES = (5.0, 10.0, 20.0)
+"""Seconds after each pool that got nothing done. Ray goes on placing actors on a lost node until it has noticed."""
 _SECONDS_TO_START = 180.0
 _SECONDS_PER_CALL = 60.0
 _SECONDS_BETWEEN_COUNTS = 5.0
@@ -41,16 +43,16 @@ _LISTED = pa.struct([("key", pa.binary()), ("size", pa.int64()), ("version", pa.
 
 
 def run(make_step: Callable[[], Step], backlog: Backlog, gpu_share: float, may_grow: bool) -> Generator[pa.Table]:
-    """When a pool fails, a new one takes the rest, until two in a row get nothing done.
+    """When a pool fails, a new one takes the rest, until several in a row get nothing done.
 
-    One is no proof: a node may be lost before its first output. On a private Ray an actor is first restarted a few
-    times. On a shared one its core may be taken or gone, and the blocks that are tied to it would wait for ever.
+    On a private Ray an actor is first restarted a few times. On a shared one its core may be taken or gone, and the
+    blocks that are tied to it would wait for ever.
     """
     if not is_private():
         _check_workers()
     if gpu_share and not may_grow and not ray.cluster_resources().get("GPU"):
         raise TcpnError("Ray finds no GPU on this machine: leave out --gpu-share.")
-    fruitless = 0
+    fruitless, pauses = 0, (0.0,) if is_private() else _PAUSES
     while True:
         before, cause = backlog.finished, "Ray returned nothing."
         try:
@@ -67,11 +69,12 @@ def run(make_step: Callable[[], Step], backlog: Backlog, gpu_share: float, may_g
         if not backlog.exceeds(0):
             return
         fruitless = fruitless + 1 if backlog.finished == before else 0
-        if fruitless == 2:
+        if fruitless > len(pauses):
             raise TcpnError(
                 f"Ray's workers keep dying, perhaps for lack of memory, with {backlog.total - backlog.finished:,} "
                 f"document(s) to do and {next_key} next: {cause}"
             )
+        time.sleep(pauses[fruitless - 1] if fruitless else 0)
 
 
 def call(function: Callable[..., Any], *arguments: Any) -> Any:

@@ -20,6 +20,7 @@ class ImpatientStep(job.ExtractStep):
 
 if __name__ == "__main__":
     committer.SECONDS = 0.2
+    ray_pool._PAUSES = (0,)
     steps.MOST_WITHOUT_RAY = int(os.environ.get("MOST_WITHOUT_RAY", 0))
     job.ExtractStep = ImpatientStep
     if os.environ.get("FAULT") == "worker_dies":
