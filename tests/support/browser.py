@@ -128,7 +128,7 @@ class ReviewPage:
 
     def find(self, document):
         """Opens any row, finished or not, and leaves the search empty."""
-        self.page.locator("#search").fill(document)
+        self.page.locator("#search").fill(document.partition(", p. ")[0])
         self.open(document)
         self.page.locator("#search").evaluate("input => { input.value = ''; input.parentNode.oninput(); }")
         self.wait()
