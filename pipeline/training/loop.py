@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import islice
 from typing import Any, Protocol
 
@@ -59,6 +60,17 @@ class TrainingConfig(Protocol):
         """The model's, but for its manifest."""
 
 
+@contextmanager
+def _without_denormals() -> Iterator[None]:
+    """Faded probabilities would slow a CPU several times over. The caller's own arithmetic is left exact."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
+
+
+@_without_denormals()
 def fit(
     config: TrainingConfig,
     examples: Sequence[Any],
@@ -68,7 +80,6 @@ def fit(
 ) -> bytes:
     """Returns the weights. In a process group, `examples` are this worker's share, and gradients are averaged."""
     rank, workers = (distributed.get_rank(), distributed.get_world_size()) if distributed.is_initialized() else (0, 1)
-    torch.set_flush_denormal(True)  # Faded probabilities would slow a CPU several times over.
     network = config.network().to(device)
     optimiser = config.optimiser(network)
     trained = [parameter for parameter in network.parameters() if parameter.requires_grad]

@@ -71,4 +71,3 @@ def probe(
             return fit(probing, examples, on_step=lambda step, _: progress(step, steps)), steps
     finally:
         torch.set_num_threads(threads)
-        torch.set_flush_denormal(False)
