@@ -5,6 +5,7 @@ import pytest
 from pipeline.core.fields import FieldValue
 from pipeline.extraction.flags import LIKELY
 from pipeline.extraction.invoices.credit_notes import demand_evidence
+from pipeline.extraction.invoices.titles import find_titles
 from tests.support.texts import document
 
 
@@ -12,7 +13,8 @@ def verdict(layout, credit=0.95, total="9.00"):
     """The type, and whether it is flagged."""
     found = FieldValue(total, Decimal(total), "read", 1, 1, None)
     chances = {"credit note": credit, "invoice": (1 - credit) * 0.9, "other": (1 - credit) * 0.1}
-    chances = demand_evidence(chances, document(layout), found)
+    text = document(layout)
+    chances = demand_evidence(chances, list(find_titles(text)), text, found)
     kind = max(chances, key=chances.get)
     return kind, chances[kind] < LIKELY
 

@@ -8,7 +8,7 @@ from decimal import Decimal
 from pipeline.core.fields import Extraction, FieldValue, Origin
 from pipeline.core.text import DocumentText
 from pipeline.extraction.invoices.arithmetic import SUM, amount_of
-from pipeline.extraction.invoices.titles import LARGER, doubted, find_titles, is_self_billed
+from pipeline.extraction.invoices.titles import LARGER, Title, doubted, is_self_billed
 from pipeline.values.parsing import text_key
 
 _MEMBERS = {"items": ("amount",), "taxes": ("base", "amount")}
@@ -19,7 +19,9 @@ _CORRECTION = re.compile(
 )
 
 
-def demand_evidence(chances: Mapping[str, float], text: DocumentText, total: FieldValue | None) -> dict[str, float]:
+def demand_evidence(
+    chances: Mapping[str, float], titles: list[Title], text: DocumentText, total: FieldValue | None
+) -> dict[str, float]:
     """A wrong sign is the costliest mistake, so a credit note must say that it is one or print a negative total.
 
     The row is flagged wherever the titles leave a doubt, or disagree with the model.
@@ -27,7 +29,6 @@ def demand_evidence(chances: Mapping[str, float], text: DocumentText, total: Fie
     others = {kind: chance for kind, chance in chances.items() if kind != _CREDIT_NOTE}
     if _CREDIT_NOTE not in chances or not others or _amount(total) < 0:
         return dict(chances)
-    titles = list(find_titles(text))
     credits = [title for title in titles if title.kind == _CREDIT_NOTE]
     if not credits:
         return _as_invoice(chances) if chances[_CREDIT_NOTE] > max(others.values()) else others

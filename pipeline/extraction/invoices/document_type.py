@@ -6,9 +6,11 @@ from pipeline.core.fields import FieldValue
 from pipeline.core.text import DocumentText
 from pipeline.extraction.invoices.credit_notes import demand_evidence
 from pipeline.extraction.invoices.look_alikes import weigh_look_alikes
+from pipeline.extraction.invoices.titles import find_titles
 
 
 def settle_type(proposed: Mapping[str, float], text: DocumentText, total: FieldValue | None) -> FieldValue:
-    chances = demand_evidence(weigh_look_alikes(proposed, text), text, total)
+    titles = list(find_titles(text))
+    chances = demand_evidence(weigh_look_alikes(proposed, titles, text), titles, text, total)
     choice = max(chances, key=chances.__getitem__)
     return FieldValue(choice, choice, "predicted", chances[choice], None, None)

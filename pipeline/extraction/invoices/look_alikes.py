@@ -4,18 +4,18 @@ from collections.abc import Mapping
 from statistics import median
 
 from pipeline.core.text import DocumentText
-from pipeline.extraction.invoices.titles import LARGER, LOOK_ALIKES, Title, doubted, find_titles
+from pipeline.extraction.invoices.titles import LARGER, LOOK_ALIKES, Title, doubted
 
 _PLAUSIBLE = 0.1
 _ON_TITLE_ALONE = ("quote", "pro forma", "reminder")
 """Invoices and receipts do not print these words large, as they do an order's or a statement's."""
 
 
-def weigh_look_alikes(chances: Mapping[str, float], text: DocumentText) -> dict[str, float]:
+def weigh_look_alikes(chances: Mapping[str, float], titles: list[Title], text: DocumentText) -> dict[str, float]:
     """The chances of the types. Where the evidence is not firm, the likeliest is low enough to flag the row."""
     if not LOOK_ALIKES.keys() & chances.keys():
         return dict(chances)
-    likeliest, titles = max(chances, key=chances.__getitem__), list(find_titles(text))
+    likeliest = max(chances, key=chances.__getitem__)
     booked = [title for title in titles if title.kind not in LOOK_ALIKES]
     own = [
         title
