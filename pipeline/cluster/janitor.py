@@ -1,22 +1,25 @@
 """Clears up after a private Ray, also when its owner dies by `kill -9` and can do nothing itself."""
 
-import json
 import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 import psutil
 
+WORKER_MARK = "TCPN_RAY_FOLDER"
+"""A variable that holds the folder in Ray's workers, and so in whatever they start."""
+_PATIENCE = 10
+
 
 @contextmanager
-def janitor(folder: str) -> Iterator[Callable[[], None]]:
-    """Removes `folder` when the block or this process ends.
+def janitor(folder: str) -> Iterator[None]:
+    """When the block or this process ends, kills what is left of the Ray whose home is `folder`, and removes that.
 
-    The function that it gives takes note of Ray's processes, once they have started. Those that are still there at
-    the end are killed: Ray's agents would outlive their node, and go on writing logs.
+    Ray's agents would outlive their node, and a worker that is still starting would wait long for it.
     """
     with subprocess.Popen(
         [sys.executable, "-P", "-m", __name__, folder],
@@ -28,13 +31,8 @@ def janitor(folder: str) -> Iterator[Callable[[], None]]:
     ) as process:
         pipe = process.stdin
         assert pipe
-
-        def note_ray() -> None:
-            pipe.write(json.dumps([(found.pid, found.create_time()) for found in _ray_processes(folder)]).encode())
-            pipe.flush()
-
         try:
-            yield note_ray
+            yield
         finally:
             with suppress(OSError):  # Said outright, because a fork of this process may hold the pipe open.
                 pipe.write(b"\n")
@@ -42,21 +40,29 @@ def janitor(folder: str) -> Iterator[Callable[[], None]]:
 
 
 def _ray_processes(folder: str) -> Iterator[psutil.Process]:
-    """Children that Ray's own subfolder was given to, and their children. Other threads may have started others."""
-    for child in psutil.Process().children():
+    """The home alone is no proof: the owner's other threads may have started a program while it was set."""
+    for process in psutil.process_iter():
         with suppress(psutil.Error):
-            if any(f"{folder}/" in argument for argument in child.cmdline()):
-                yield from (child, *child.children(recursive=True))
+            variables = process.environ()
+            if variables.get(WORKER_MARK) == folder or (
+                variables.get("HOME") == folder and any(f"{folder}/" in argument for argument in process.cmdline())
+            ):
+                yield process
 
 
 def _clear_up(folder: str) -> None:
-    for pid, started in json.loads(sys.stdin.readline().strip() or "[]"):
-        with suppress(psutil.Error):
-            process = psutil.Process(pid)
-            if process.create_time() == started:  # The id may have gone to another process since.
+    """It looks until it twice finds none, since one may start another, or show no variables while it starts."""
+    deadline, empty = time.monotonic() + _PATIENCE, 0
+    while empty < 2 and time.monotonic() < deadline:
+        found = list(_ray_processes(folder))
+        for process in found:
+            with suppress(psutil.Error):
                 process.kill()
+        empty = 0 if found else empty + 1
+        time.sleep(0.02)
     shutil.rmtree(folder, ignore_errors=True)
 
 
 if __name__ == "__main__":
+    sys.stdin.readline()
     _clear_up(sys.argv[1])

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from pipeline.cluster.environment import environment
-from pipeline.cluster.janitor import janitor
+from pipeline.cluster.janitor import WORKER_MARK, janitor
 
 NO_USAGE_REPORTS = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_USAGE_STATS_REPORT_URL": ""}
 LOOPBACK_ONLY = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
@@ -41,7 +41,7 @@ def start_private(stack: ExitStack, **options: Any) -> None:
 
     parent = tempfile.gettempdir() if len(tempfile.gettempdir()) <= _LONGEST_TEMP_PATH else "/tmp"
     folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="tcpn", dir=parent, ignore_cleanup_errors=True))
-    note_ray = stack.enter_context(janitor(folder))
+    stack.enter_context(janitor(folder))
     tokens = AuthenticationTokenLoader.instance()
     stack.callback(tokens.reset_cache)
     stack.enter_context(environment(LOOPBACK_ONLY | {"RAY_AUTH_TOKEN": _token()}))
@@ -49,12 +49,12 @@ def start_private(stack: ExitStack, **options: Any) -> None:
     # Ray read the loopback switch when it was imported, which the caller may have done long ago.
     stack.enter_context(patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False))
     stack.callback(ray.shutdown, wait_for_processes=True)
-    real_home = {"HOME": str(Path.home())}
+    for_workers = {"HOME": str(Path.home()), WORKER_MARK: folder}
     with environment(private_home(folder)):
         ray.init(
             "local",
             include_dashboard=False,
-            runtime_env={"env_vars": real_home},
+            runtime_env={"env_vars": for_workers},
             _temp_dir=f"{folder}/r",  # Ray opens its folder to all users, so it lies inside a private one.
             _skip_env_hook=True,  # Under `uv run`, the hook would upload the whole working folder.
             # Workers started ahead lack the real home, so they would only cost time.
@@ -65,7 +65,6 @@ def start_private(stack: ExitStack, **options: Any) -> None:
             },
             **options,
         )
-    note_ray()
 
 
 def is_private() -> bool:

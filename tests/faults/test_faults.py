@@ -117,8 +117,15 @@ def test_nothing_of_a_private_ray_outlives_a_killed_driver(tmp_path):
         processes = psutil.Process(run.pid).children(recursive=True)
         [folder] = [process.cmdline()[-1] for process in processes if "pipeline.cluster.janitor" in process.cmdline()]
         assert list(Path(folder).glob("r/session_*"))
+        for process in processes:  # Stopped, none can notice by itself that its node is gone.
+            with suppress(psutil.NoSuchProcess):
+                if process.ppid() != run.pid:
+                    process.suspend()
         run.kill()
-        wait_for(lambda: not any(map(is_running, processes)) and not Path(folder).exists(), seconds=20)
+        with suppress(AssertionError):
+            wait_for(lambda: not any(map(is_running, processes)) and not Path(folder).exists(), seconds=60)
+        assert [process.cmdline() for process in processes if is_running(process)] == []
+        assert not Path(folder).exists()
 
 
 def test_a_full_disk_is_not_a_documents_fault(tmp_path):
