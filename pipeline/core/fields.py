@@ -9,7 +9,7 @@ from typing import Literal
 from pipeline.core.text import Box
 
 Value = date | Decimal | str
-Origin = Literal["read", "predicted", "known", "derived"]
+Origin = Literal["read", "predicted", "known", "derived", "xml", "code"]
 
 
 class FieldType(StrEnum):

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from pipeline.core.fields import DateOrder, Extraction
 from pipeline.core.text import DocumentText
 from pipeline.extraction.extractor import Extractor
+from pipeline.extraction.parties.clues import Clues, find_clues
 from pipeline.extraction.parties.company import NO_COMPANY, Company
 from pipeline.extraction.value_lines import value_lines
 from pipeline.ocr.stored import StoredText
@@ -15,6 +16,38 @@ from pipeline.ocr.stored_reader import TextReader, complete_text
 class Extracted(NamedTuple):
     text: DocumentText
     extraction: Extraction
+
+
+class Part(NamedTuple):
+    """The pages of a file that make one row. In its values and clues, pages count from the start of the file."""
+
+    first_page: int
+    last_page: int
+    text: DocumentText
+    """Of its own pages."""
+    extraction: Extraction
+    clues: Clues
+
+
+class ExtractedFile(NamedTuple):
+    text: DocumentText
+    parts: list[Part]
+    """In order. Each page is in exactly one."""
+
+
+def extract_parts(
+    data: bytes,
+    reader: TextReader,
+    extractor: Extractor,
+    date_order: DateOrder | None = None,
+    given_text: StoredText | None = None,
+    keep: Callable[[StoredText], None] = lambda _: None,
+    company: Company = NO_COMPANY,
+) -> ExtractedFile:
+    """As `extract_document`, but as the rows that a job stores."""
+    text, extraction = extract_document(data, reader, extractor, date_order, given_text, keep, company)
+    clues = find_clues(text, extraction, date_order or extractor.manifest.date_order)
+    return ExtractedFile(text, [Part(1, len(text.pages), text, extraction, clues)])
 
 
 def extract_document(

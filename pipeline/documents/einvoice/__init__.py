@@ -1,0 +1,5 @@
+"""E-invoices in UBL and CII, which are the two syntaxes of XRechnung, Peppol, Factur-X and ZUGFeRD."""
+
+from pipeline.documents.einvoice.detection import is_e_invoice
+
+__all__ = ["is_e_invoice"]
