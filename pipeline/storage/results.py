@@ -1,9 +1,9 @@
-"""The Parquet tables of a DEST: `documents/` and `failures/`."""
+"""The Parquet tables of a DEST: `documents/` and `revisions/`, and `failures/` and `skipped/`."""
 
 import hashlib
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from datetime import datetime
 from decimal import Context, Decimal, InvalidOperation
 from operator import itemgetter
@@ -23,7 +23,11 @@ from pipeline.storage.originals import label_names
 from pipeline.storage.store import open_store
 
 DOCUMENTS = "documents/"
+REVISIONS = "revisions/"
+"""Later readings of a content, with the columns of `DOCUMENTS`."""
 FAILURES = "failures/"
+SKIPPED = "skipped/"
+"""Files that give no row though nothing is wrong with them, with the columns of `FAILURES`."""
 
 _METADATA_KEY = b"tcpn"
 _NAMES = ("source", "document", "sha256")
@@ -50,6 +54,14 @@ _CLUES = pa.struct(
 
 
 @dataclass(frozen=True, slots=True)
+class Options:
+    """Those of a run that change a row, and that DEST does not remember otherwise."""
+
+    date_order: str | None = None
+    require: list[str] | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class Result:
     source: str
     document: str
@@ -62,6 +74,10 @@ class Result:
     extraction: Extraction
     page_hashes: tuple[str, ...] | None = None
     clues: Clues | None = None
+    container: str | None = None
+    """The source of the outermost file, if that holds other files."""
+    reader: str | None = None
+    options: Options | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,6 +89,7 @@ class Failure:
     message: str
     failed_at: datetime
     traceback: str | None = None
+    container: str | None = None
 
 
 def page_hashes(text: DocumentText) -> tuple[str, ...]:
@@ -101,13 +118,20 @@ def documents_schema(fields: Sequence[Field]) -> pa.Schema:
             ("review_notes", pa.map_(pa.string(), pa.string())),
             ("rivals", pa.map_(pa.string(), pa.list_(text))),
             ("clues", _CLUES),
+            *((name, pa.string()) for name in ("container", "reader")),
+            ("options", pa.struct([("date_order", pa.string()), ("require", pa.list_(pa.string()))])),
         ]
     )
 
 
 def failures_schema() -> pa.Schema:
     names = ("source", "document", "source_version", "reason", "message")
-    later = [("failed_at", _TIME), ("format_version", pa.int32()), ("traceback", pa.string())]
+    later = [
+        ("failed_at", _TIME),
+        ("format_version", pa.int32()),
+        ("traceback", pa.string()),
+        ("container", pa.string()),
+    ]
     return pa.schema([*((name, pa.string()) for name in names), *later])
 
 
@@ -148,7 +172,7 @@ def read_table(
 
 
 def table_files(dest: Store, table: str) -> list[FileInfo]:
-    """The files of `DOCUMENTS` or `FAILURES`, oldest first."""
+    """The files of a table, oldest first."""
     files = (entry for entry in dest.list(table) if entry.key.endswith(".parquet") and "/." not in entry.key)
     return sorted(files, key=lambda entry: entry.key)
 
@@ -156,7 +180,7 @@ def table_files(dest: Store, table: str) -> list[FileInfo]:
 def read_results(dest: Store, key: str, count: int) -> list[Result]:
     """The first rows of a result file."""
     table, fields, _ = read_table(dest, key)
-    names = [name for name in Result.__slots__ if name not in ("extraction", "clues")]
+    names = [name for name in Result.__slots__ if name not in ("extraction", "clues", "options")]
     rows = table.slice(0, count).to_pylist()
     return [Result(**{name: row[name] for name in names}, extraction=_extraction(row, fields)) for row in rows]
 
@@ -168,23 +192,31 @@ def named_rows(dest: Store) -> Iterator[tuple[str, str, str]]:
 
 
 def read_extractions(dest: str) -> tuple[list[Field], dict[str, Extraction]]:
-    """Every field of a DEST, and the extraction of each file that is still there, by its name in labels."""
+    """Every field of a DEST, and each file's latest extraction by its name in labels. Of a cut file, the first part."""
     store = open_store(dest)
     files = table_files(store, DOCUMENTS)
     if not files:
         raise TcpnError(f"{dest} holds no results: run tcpn extract with --out {dest} first.")
     known: dict[str, Field] = {}
     extractions: dict[tuple[str, str], Extraction] = {}
+    revised: dict[str, Extraction] = {}
     seen = []
-    for entry in files:
-        table, fields, _ = read_table(store, entry.key, [*_NAMES, "review_reasons", "fields", "pairs"])
+    for entry in files + table_files(store, REVISIONS):
+        table, fields, _ = read_table(store, entry.key, [*_NAMES, "first_page", "review_reasons", "fields", "pairs"])
         known.update((field.path, field) for field in fields)
         for row in table.to_pylist():
+            if row["first_page"] > 1:
+                continue
             extraction = _extraction(row, fields)
-            extractions |= {(row[name], row["sha256"]): extraction for name in ("source", "document")}
-            seen.append(itemgetter(*_NAMES)(row))
+            if entry.key.startswith(REVISIONS):
+                revised[row["sha256"]] = extraction
+            else:
+                extractions |= {(row[name], row["sha256"]): extraction for name in ("source", "document")}
+                seen.append(itemgetter(*_NAMES)(row))
     names = label_names(seen, with_shared=True)
-    return list(known.values()), {name: extractions[name, sha256] for name, sha256 in names.items()}
+    return list(known.values()), {
+        name: revised.get(sha256) or extractions[name, sha256] for name, sha256 in names.items()
+    }
 
 
 def _groups(fields: Sequence[Field]) -> dict[str, list[Field]]:
@@ -226,6 +258,7 @@ def _row(result: Result, fields: Sequence[Field]) -> dict[str, Any]:
         "review_notes": extraction.review_notes,
         "rivals": {name: list(map(_rival, others)) for name, others in extraction.rivals.items() if others},
         "clues": result.clues and _clues(result.clues),
+        "options": result.options and asdict(result.options),
     }
 
 
