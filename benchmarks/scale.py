@@ -122,7 +122,7 @@ def discovery(root: str, done: int) -> None:
         wall, cpu = time.monotonic(), time.process_time()
         summary = Summary(dest.uri)
         with Lease(dest) as lease:
-            found = list(pending(Source(source.uri, dest), ResultWriter(dest, lease, FIELDS).index, summary, False))
+            found = list(pending(Source(source.uri, dest), ResultWriter(dest, lease, FIELDS), summary, False))
         seconds = f"{time.monotonic() - wall:.1f} s ({time.process_time() - cpu:.1f} s of CPU)"
         print(f"Found {len(found):,} new among {summary.skipped:,} done, {case}: {seconds}", flush=True)
         dest.delete(index.KEY)

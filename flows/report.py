@@ -1,9 +1,11 @@
 """A run's summary as Markdown."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 
 from pipeline.batch.summary import Summary
+from pipeline.storage.results import Failure
 from pipeline.training.gate import Verdict
 from pipeline.training.request import RetrainSummary
 
@@ -17,16 +19,18 @@ def summary_markdown(summary: Summary) -> str:
         "Already done": summary.skipped,
         "Failed before": summary.failed_before,
         "Deleted during the run": summary.gone,
-        "Not documents": summary.not_documents,
+        "Giving no row": summary.skip_reasons.total(),
+        "Giving no row before": summary.skipped_before,
     }
     lines = ["| Documents | This run |", "| --- | ---: |"]
     lines += [f"| {name} | {number:,} |" for name, number in counts.items()]
     if summary.done:
         lines += ["", f"{summary.done / summary.seconds:,.2f} documents a second, over {summary.seconds:,.0f} s."]
     if summary.failed:
-        reasons = (f"{number:,} {reason}" for reason, number in summary.failure_reasons.most_common())
-        lines += _verbatim("Failures by reason", reasons)
-        lines += _verbatim("First failures", (f"{each.document}: {each.message}" for each in summary.first_failures))
+        lines += _by_reason("Failures by reason", summary.failure_reasons)
+        lines += _named("First failures", summary.first_failures)
+    lines += _by_reason("Files that gave no row, by reason", summary.skip_reasons)
+    lines += _named("The first of them (the view `skipped` has all)", summary.first_skips)
     return "\n".join(lines + _verbatim("Results", [summary.dest]))
 
 
@@ -55,6 +59,14 @@ def _gate(verdict: Verdict) -> list[str]:
         scores = " | ".join("-" if f1 is None else f"{100 * f1:.1f}" for f1 in (change.current, change.candidate))
         lines.append(f"| `{name}` | {scores} | {change.better} | {change.worse} | {'fell' if change.fell else ''} |")
     return lines
+
+
+def _by_reason(title: str, reasons: Counter[str]) -> list[str]:
+    return _verbatim(title, (f"{number:,} {reason}" for reason, number in reasons.most_common())) if reasons else []
+
+
+def _named(title: str, files: list[Failure]) -> list[str]:
+    return _verbatim(title, (f"{each.document}: {each.message}" for each in files)) if files else []
 
 
 def _verbatim(title: str, lines: Iterable[str]) -> list[str]:

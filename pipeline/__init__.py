@@ -8,13 +8,24 @@ from typing import TYPE_CHECKING, Any
 from pipeline.core.errors import DocumentError, TcpnError
 
 if TYPE_CHECKING:
-    from pipeline.api import extract, extract_file
+    from pipeline.api import Document, extract, extract_documents, extract_file
     from pipeline.batch.summary import Summary
     from pipeline.core.fields import Extraction
     from pipeline.storage.current import query
     from pipeline.storage.export import export
 
-__all__ = ["DocumentError", "Extraction", "Summary", "TcpnError", "export", "extract", "extract_file", "query"]
+__all__ = [
+    "Document",
+    "DocumentError",
+    "Extraction",
+    "Summary",
+    "TcpnError",
+    "export",
+    "extract",
+    "extract_documents",
+    "extract_file",
+    "query",
+]
 _HOMES = {"export": "pipeline.storage.export", "query": "pipeline.storage.current"}
 
 # These libraries report usage as soon as they are imported, so the switches come first.

@@ -4,7 +4,7 @@ import random
 import threading
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import count
 from typing import NamedTuple, Self
 
@@ -29,6 +29,10 @@ class Listed(NamedTuple):
     version: str
     done: bytes = b""
     """The index's digests of what DEST already holds from this file."""
+    member: str | None = None
+    """The path of the one document inside it that is meant, where a container is shared out."""
+    redo: str | None = None
+    """A `Redo` as JSON, for a finished document that is to be read again."""
 
 
 class Block(NamedTuple):
@@ -98,10 +102,14 @@ class Backlog:
             self._changed.notify_all()
             return block
 
-    def finish(self, number: int, done: int, seconds: float) -> None:
-        """The block's first `done` documents took this long, and the others wait again."""
+    def finish(self, number: int, done: int, seconds: float, members: Sequence[Listed] = ()) -> None:
+        """The block's first `done` documents took this long, and the others wait again.
+
+        `members` were found inside them. They come next, while workers still have their container at hand.
+        """
         with self._changed:
-            self._waiting.extendleft(reversed(self._out.pop(number)[done:]))
+            self._waiting.extendleft(reversed([*members, *self._out.pop(number)[done:]]))
+            self.total += len(members)
             self.finished += done
             self._seconds = self._seconds * _MEMORY + seconds
             self._timed = self._timed * _MEMORY + done

@@ -1,29 +1,25 @@
 """Commits rows at a steady pace, however slowly or quickly they arrive."""
 
-import logging
-import os
 import threading
+import time
 from collections import deque
 from collections.abc import Callable
-from datetime import UTC, datetime
+from contextlib import suppress
 from typing import Any, Self
 
 import pyarrow as pa
 
-from pipeline.batch.extract_step import UNCHANGED
-from pipeline.batch.fetching import GONE
-from pipeline.batch.sources import printable
 from pipeline.batch.steps import call_here
-from pipeline.batch.summary import SAMPLE, Summary
 from pipeline.core.errors import TcpnError
-from pipeline.files.base import Store
-from pipeline.storage.result_writer import ResultWriter, Staged
-from pipeline.storage.results import Failure, read_results
+from pipeline.storage.result_writer import ResultWriter
 
-_log = logging.getLogger(__name__)
+Commit = Callable[[list[dict[str, Any]], Callable[..., Any]], None]
+"""Stores what some outcomes hold. It is given the function that calls a worker."""
 
 SECONDS = 20.0
 _MOST_ROWS = 10_000
+_SECONDS_BETWEEN_INDEXES = 300.0
+"""The index alone knows which containers are finished, so a killed run should not lose much of it."""
 
 
 class Committer:
@@ -32,8 +28,9 @@ class Committer:
     Workers write each file, through `call`. Only the last is written here, since they may be gone by then.
     """
 
-    def __init__(self, writer: ResultWriter, source: Store, summary: Summary, call: Callable[..., Any]) -> None:
-        self._writer, self._source, self._summary, self._call = writer, source, summary, call
+    def __init__(self, writer: ResultWriter, tally: Commit, call: Callable[..., Any]) -> None:
+        self._writer, self._tally, self._call = writer, tally, call
+        self._saved = time.monotonic()
         self._outcomes: deque[pa.Table] = deque()
         self._added = self._committed = 0
         self._error: Exception | None = None
@@ -44,7 +41,7 @@ class Committer:
         self._timer.start()
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, cause: object, *_: object) -> None:
         self._ended.set()
         self._due.set()
         self._timer.join()
@@ -52,6 +49,9 @@ class Committer:
             self._commit(call_here)
         if self._error:
             raise self._error
+        if cause:
+            with suppress(TcpnError):
+                self._writer.save_index()
 
     def add(self, outcomes: pa.Table) -> None:
         self._outcomes.append(outcomes)
@@ -77,36 +77,7 @@ class Committer:
         while self._outcomes and len(outcomes) < _MOST_ROWS:
             outcomes += self._outcomes.popleft().to_pylist()
         self._committed += len(outcomes)
-        staged, failures = self._sort(outcomes)
-        rows, key = self._writer.commit_results(staged, call)
-        self._writer.commit_failures(failures)
-        summary = self._summary
-        if key and len(summary.first_results) < SAMPLE:
-            summary.first_results += read_results(self._writer.dest, key, SAMPLE - len(summary.first_results))
-        summary.count_results(rows)
-        summary.count_failures(failures)
-        if outcomes:
-            _log.info("Committed %d row(s) and %d failure(s).", len(rows), len(failures))
-
-    def _sort(self, outcomes: list[dict[str, Any]]) -> tuple[list[Staged], list[Failure]]:
-        """The rows and the failures. Other outcomes are only noted."""
-        staged, failures = [], []
-        for each in outcomes:
-            key, version, reason = os.fsdecode(each["key"]), each["version"], each["reason"]
-            source = printable(self._source.locate(key))
-            if reason is None:
-                staged.append(
-                    Staged(each["parcel"], source, version, each["sha256"], each["pages"], each["needs_review"])
-                )
-            elif reason == UNCHANGED:
-                self._writer.index.add_version(source, version)
-                self._summary.skipped += 1
-            elif reason == GONE:
-                if (file := self._source.stat(key)) and file.version == version:
-                    raise TcpnError(f"Ray's workers cannot see {source}: use S3 or a folder on every node.")
-                self._summary.gone += 1
-            else:
-                message, trace = each["message"], each["traceback"]
-                _log.warning("%r failed as %s: %r%s", source, reason, message, f"\n{trace}" if trace else "")
-                failures.append(Failure(source, printable(key), version, reason, message, datetime.now(UTC), trace))
-        return staged, failures
+        self._tally(outcomes, call)
+        if time.monotonic() - self._saved > _SECONDS_BETWEEN_INDEXES:
+            self._writer.save_index()
+            self._saved = time.monotonic()

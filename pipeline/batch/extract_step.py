@@ -1,50 +1,46 @@
 """From listed files to a parcel of rows in DEST, and to the outcomes that tell the driver what it holds."""
 
 import logging
-import os
-import traceback
 from collections.abc import Iterable
-from datetime import UTC, datetime
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
 from pipeline.batch.backlog import Listed
-from pipeline.batch.fetching import Fetched, fetch
+from pipeline.batch.fetching import GONE, fetch
+from pipeline.batch.members import members_of, refuse_read, refuse_unread
+from pipeline.batch.outcomes import FAILED_BEFORE, UNCHANGED, gave_none, gave_rows, outcome_of, outcome_table
+from pipeline.batch.row_maker import Names, RowMaker
 from pipeline.batch.settings import ExtractionSettings
 from pipeline.batch.sources import printable
-from pipeline.core.errors import DocumentError, TcpnError
-from pipeline.extraction.document import extract_document
-from pipeline.extraction.extractor import Extractor
-from pipeline.extraction.parties.clues import find_clues
-from pipeline.extraction.parties.company import Company
+from pipeline.core.errors import DocumentError
+from pipeline.core.text import DocumentText
+from pipeline.documents.containers.members import Member
+from pipeline.documents.skips import COVER
 from pipeline.files.base import Store
 from pipeline.models.folder import Model
-from pipeline.ocr.isolated import IsolatedReader
 from pipeline.ocr.stored import StoredText
-from pipeline.storage.index import is_among
+from pipeline.storage.index import has_failed_inside, is_among
 from pipeline.storage.parcels import write_parcel
-from pipeline.storage.results import Result, page_hashes
-from pipeline.storage.texts import Texts, TextStore
+from pipeline.storage.results import Result
+from pipeline.storage.texts import Texts
 
 _log = logging.getLogger(__name__)
 
-UNCHANGED = "unchanged"
-"""The reason why a file that was only touched gives no row."""
+MOST_AT_ONCE = 4
+"""A container with more documents to read is shared out, so that all workers help and commits keep their pace."""
 
-OUTCOMES = pa.schema(
-    [
-        ("key", pa.binary()),
-        ("version", pa.string()),
-        ("parcel", pa.string()),  # With the next three, for a document that gave a row.
-        ("sha256", pa.string()),
-        ("pages", pa.int32()),
-        ("needs_review", pa.bool_()),
-        ("reason", pa.string()),  # With the next two, for one that gave none.
-        ("message", pa.string()),
-        ("traceback", pa.string()),
-    ]
-)
+
+class _Opened(NamedTuple):
+    key: str
+    source: str
+    version: str
+    members: dict[str, Member]
+
+    @property
+    def container(self) -> str | None:
+        return self.source if len(self.members) > 1 or "" not in self.members else None
 
 
 class ExtractStep:
@@ -52,72 +48,84 @@ class ExtractStep:
         self, settings: ExtractionSettings, source: Store, dest: Store, model: Model, given_text: Texts | None
     ) -> None:
         self._settings, self._source, self._dest, self._model = settings, source, dest, model
-        self._given_text, self._text_cache = given_text, TextStore(dest)
-        self._company = Company(settings.company or ())
-        self._reader = IsolatedReader(settings.ocr_settings)
-        self._triton = None
-        if settings.triton is not None:
-            from pipeline.serving.triton.client import TritonBackend
-
-            self._triton = TritonBackend(settings.triton, model)
-        self._extractor = Extractor(model, self._triton, settings.require)
+        self._maker = RowMaker(settings, dest, model, given_text)
+        self._shared: _Opened | None = None
+        """The latest container that was shared out, so that it is not fetched for each member."""
 
     def __call__(self, documents: Iterable[Listed]) -> pa.Table:
         results: list[Result] = []
-        outcomes = [{"key": os.fsencode(listed.key)} | self._outcome(listed, results) for listed in documents]
+        outcomes = [self._outcome(listed, results) for listed in documents]
         parcel = write_parcel(self._dest, results, self._model.fields) if results else None
-        return pa.Table.from_pylist([outcome | {"parcel": parcel} for outcome in outcomes], OUTCOMES)
+        return outcome_table(outcomes, parcel, self._model.version)
 
     def close(self) -> None:
-        self._reader.close()
-        if self._triton:
-            self._triton.close()
+        self._maker.close()
 
     def _outcome(self, listed: Listed, results: list[Result]) -> dict[str, Any]:
-        version, source = listed.version, printable(self._source.locate(listed.key))
         try:
-            file = fetch(self._source, listed)
-            version = file.version
-            if is_among(listed.done, source, file.sha256):
-                return {"version": version, "reason": UNCHANGED}
-            results.append(result := self._extract(listed.key, source, file))
+            if listed.member is not None:
+                file = self._reopen(listed)
+                return outcome_of(listed, [self._read(file, file.members[listed.member], results)])
+            fetched = fetch(self._source, listed)
+            listed = listed._replace(version=fetched.version)
+            file = self._open(listed, fetched.data)
         except DocumentError as error:
-            said = {"message": printable(error.message), "traceback": error.traceback and printable(error.traceback)}
-            return {"version": version, "reason": error.reason} | said
-        flagged = bool(result.extraction.review_reasons)
-        _log.debug("Extracted %r.", source)
-        return {"version": version, "sha256": file.sha256, "pages": result.last_page, "needs_review": flagged}
+            return outcome_of(listed, [gave_none(listed.member or "", error)])
+        past = {path: self._past(file, member, listed.done) for path, member in file.members.items()}
+        waiting = [path for path, member in file.members.items() if member.is_read and not past[path]]
+        shared = set(waiting if len(waiting) > MOST_AT_ONCE else ())
+        if shared:
+            self._shared = file
+        found = [
+            {"path": path, "reason": past[path]} if past[path] else self._read(file, member, results)
+            for path, member in file.members.items()
+            if path not in shared
+        ]
+        return outcome_of(listed, found, is_container=bool(file.container), members=waiting if shared else None)
 
-    def _extract(self, key: str, source: str, file: Fetched) -> Result:
-        given = self._given_text.find(key, file.sha256) if self._given_text else None
-        cached = None
-        if given is None or given.is_outdated:
-            cached = self._text_cache.first(file.sha256, self._settings.ocr_settings.as_good)
+    def _open(self, listed: Listed, data: bytes) -> _Opened:
+        members = members_of(listed.key, data, self._maker.reader)
+        return _Opened(listed.key, printable(self._source.locate(listed.key)), listed.version, members)
 
-        def keep(text: StoredText) -> None:
-            if text is not cached:
-                self._text_cache.put(file.sha256, text)
+    def _reopen(self, listed: Listed) -> _Opened:
+        if not (self._shared and (self._shared.key, self._shared.version) == (listed.key, listed.version)):
+            self._shared = None
+            fetched = fetch(self._source, listed)
+            if fetched.version != listed.version:
+                raise DocumentError(GONE, "The file was replaced while its members were being read.")
+            self._shared = self._open(listed, fetched.data)
+        return self._shared
 
-        extractor, order = self._extractor, self._settings.date_order
-        try:
-            text, extraction = extract_document(
-                file.data, self._reader, extractor, order, cached or given, keep, self._company
-            )
-            clues = find_clues(text, extraction, order or extractor.manifest.date_order)
-        except TcpnError:
-            raise
-        except Exception as error:  # One document that the model cannot handle must not stop every later run.
-            raise DocumentError("model_error", f"{type(error).__name__}: {error}", traceback.format_exc()) from error
-        return Result(
-            source=source,
-            document=printable(key),
-            source_version=file.version,
-            sha256=file.sha256,
-            first_page=1,
-            last_page=len(text.pages),
-            model=self._model.version,
-            extracted_at=datetime.now(UTC),
-            extraction=extraction,
-            page_hashes=page_hashes(text),
-            clues=clues,
+    def _past(self, file: _Opened, member: Member, done: bytes) -> str | None:
+        """The reason, if an earlier run has finished with this member."""
+        source = member.under(file.source)
+        if done and member.is_read and is_among(done, source, member.sha256):
+            return UNCHANGED
+        return (
+            FAILED_BEFORE if not self._settings.retry_failed and has_failed_inside(done, source, file.version) else None
         )
+
+    def _read(self, file: _Opened, member: Member, results: list[Result]) -> dict[str, Any]:
+        def check(text: StoredText) -> None:
+            """A logo's text is stored, since the next mail has it too. A cover's belongs to no row, and is not."""
+            if member.reason == COVER:
+                refuse_read(member, text.decode())
+
+        name, sha256 = member.under(file.key), member.sha256
+        names = Names(member.under(file.source), printable(name), file.version, sha256, file.container)
+        try:
+            refuse_unread(member, file.members, partial(self._text, file))
+            rows = self._maker.rows(
+                names, member.data, self._maker.known_text(name, sha256), self._settings.options, check
+            )
+            if member.is_doubtful:
+                refuse_read(member, self._text(file, member))
+        except DocumentError as error:
+            return gave_none(member.path, error)
+        results += rows
+        _log.debug("Extracted %r.", names.source)
+        return gave_rows(member.path, rows)
+
+    def _text(self, file: _Opened, member: Member) -> DocumentText:
+        known = self._maker.known_text(member.under(file.key), member.sha256).text
+        return (known or self._maker.reader.read(member.data)).decode()

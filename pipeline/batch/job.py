@@ -6,13 +6,14 @@ from collections.abc import Callable
 from functools import partial
 
 from pipeline.batch.backlog import Backlog
-from pipeline.batch.committer import Committer
+from pipeline.batch.committer import Commit, Committer
 from pipeline.batch.extract_step import ExtractStep
 from pipeline.batch.pending import pending
 from pipeline.batch.settings import ExtractionSettings
 from pipeline.batch.sources import Source
 from pipeline.batch.steps import MOST_WITHOUT_RAY, Step, open_pool
 from pipeline.batch.summary import Summary
+from pipeline.batch.tally import Tally
 from pipeline.core.progress import Progress
 from pipeline.extraction.invoices.required import Requirements
 from pipeline.models.folder import require_trained
@@ -59,16 +60,23 @@ def run_extraction(
         parties = remember_parties(dest, settings.company, vendors, earlier)
         settings = settings.model_copy(update={"company": parties.company})
         make_step = partial(ExtractStep, settings, source.store, dest, model, given_text)
-        with Backlog(pending(source, writer.index, unlisted, settings.retry_failed)) as backlog:
+        with Backlog(pending(source, writer, unlisted, settings.retry_failed)) as backlog:
             if backlog.exceeds(0):
                 if settings.triton is not None:
                     require_agreement(settings.triton, model)
-                work_off(backlog, make_step, writer, source, summary, address, settings.gpu_share, progress)
+                work_off(
+                    backlog,
+                    make_step,
+                    writer,
+                    Tally(writer, source.store, summary),
+                    address,
+                    settings.gpu_share,
+                    progress,
+                )
         writer.save_index()
         if backlog.total:
             delete_parcels(dest)  # Of blocks that were done twice.
-    summary.skipped += unlisted.skipped
-    summary.failed_before, summary.not_documents = unlisted.failed_before, unlisted.not_documents
+    summary.add_listing(unlisted)
     summary.listed = count_listed(vendors) if vendors else {}
     if carrier:
         summary.decisions_carried, summary.decisions_left = carrier.carried, carrier.left
@@ -80,8 +88,7 @@ def work_off(
     backlog: Backlog,
     make_step: Callable[[], Step],
     writer: ResultWriter,
-    source: Source,
-    summary: Summary,
+    commit: Commit,
     address: str | None,
     gpu_share: float,
     progress: Progress | None,
@@ -91,7 +98,7 @@ def work_off(
         progress(0, backlog.total)
     with (
         open_pool(make_step, backlog, address, gpu_share) as pool,
-        Committer(writer, source.store, summary, pool.call) as committer,
+        Committer(writer, commit, pool.call) as committer,
     ):
         for outcomes in pool.outcomes:
             committer.add(outcomes)

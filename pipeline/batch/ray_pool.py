@@ -22,7 +22,7 @@ from ray.exceptions import GetTimeoutError, RayError, RayTaskError
 from ray.util.queue import Queue
 
 from pipeline.batch.backlog import Backlog, Block, Listed
-from pipeline.batch.steps import Step
+from pipeline.batch.steps import Step, shared_out
 from pipeline.cluster.private import is_private
 from pipeline.core.errors import TcpnError, first_line
 from pipeline.core.logs import is_verbose, log_to_stderr
@@ -39,7 +39,10 @@ _PAUSES = (5.0, 10.0, 20.0)
 _SECONDS_TO_START = 180.0
 _SECONDS_PER_CALL = 60.0
 _SECONDS_BETWEEN_COUNTS = 5.0
-_LISTED = pa.struct([("key", pa.binary()), ("size", pa.int64()), ("version", pa.string()), ("done", pa.binary())])
+_LISTED = pa.struct(
+    {"key": pa.binary(), "size": pa.int64(), "version": pa.string(), "done": pa.binary()}
+    | {"member": pa.string(), "redo": pa.string()}
+)
 
 
 def run(make_step: Callable[[], Step], backlog: Backlog, gpu_share: float, may_grow: bool) -> Generator[pa.Table]:
@@ -122,8 +125,9 @@ def _stream(make_step: Callable[[], Step], backlog: Backlog, gpu_share: float, m
                 for number, seconds, error, outcomes in zip(*answers.columns, strict=True):
                     if error.is_valid:
                         raise TcpnError(error.as_py())
-                    backlog.finish(number.as_py(), len(outcomes), seconds.as_py())
-                    yield pa.Table.from_struct_array(outcomes.values)
+                    table = pa.Table.from_struct_array(outcomes.values)
+                    backlog.finish(number.as_py(), len(table), seconds.as_py(), shared_out(table))
+                    yield table
         finally:
             backlog.halt()
             queue.shutdown(force=True)

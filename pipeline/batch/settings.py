@@ -10,6 +10,7 @@ from pipeline.cluster.requests import Answer, Job, Location
 from pipeline.core.errors import TcpnError
 from pipeline.core.fields import DateOrder
 from pipeline.ocr.settings import Ocr, OcrSettings
+from pipeline.storage.results import Options
 from pipeline.values.parsing import text_key
 
 
@@ -99,6 +100,10 @@ class ExtractionSettings(Job[Summary]):
     @property
     def ocr_settings(self) -> OcrSettings:
         return OcrSettings(self.ocr, self.gpu_share)
+
+    @property
+    def options(self) -> Options:
+        return Options(self.date_order, self.require)
 
     def answer(self, log: list[str], ending: str) -> Answer[Summary]:
         return Answer[Summary].find(log, ending)

@@ -1,17 +1,20 @@
 """What a SOURCE names: one file, or everything under a folder or prefix."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from pipeline.core.errors import EmptySourceError, TcpnError
+from pipeline.documents.formats import classify
+from pipeline.documents.skips import by_name
 from pipeline.files.base import FileInfo, Store
 from pipeline.files.folder import FolderStore
 from pipeline.storage.store import open_parent, open_store
 
+_NAMED = 10
 _OF_A_DEST = re.compile(
-    r"(?:^|/)(?:_state/(?:index|lease|parcels/|review/)|parties/\d{8}T\d{12}\.json$"
-    r"|(?:documents|failures)/\d{6}/\d{9}.*\.parquet$"
+    r"(?:^|/)(?:_state/(?:index|lease|parcels/|review/|snapshot/)|parties/\d{8}T\d{12}\.json$"
+    r"|(?:documents|revisions|failures|skipped)/\d{6}/\d{9}.*\.parquet$"
     r"|(?:text|labels)/[0-9a-f]{3}/[0-9a-f]{64}\..*\.json(?:l|\.gz)$)"
 )
 
@@ -34,24 +37,28 @@ class Source:
             if dest.uri.startswith(self.store.locate("")):
                 self._skip = (dest.uri.removeprefix(self.store.locate("")) + "/",)
 
-    def documents(self) -> Iterator[FileInfo]:
-        """A file that is named outright is tried whatever its name ends in."""
-        from pipeline.documents.formats import classify
-
+    def documents(self, on_skip: Callable[[FileInfo, str, str], None] = lambda *_: None) -> Iterator[FileInfo]:
+        """A file that is named outright is tried whatever its name ends in. `on_skip` gets a reason and a message."""
         if self.file:
             yield self.file
             return
-        found = False
+        found, first = False, list[str]()
         self.others = 0
         for entry in self.store.list(skip=self._skip):
-            kind = "ignored" if _OF_A_DEST.search(entry.key) else classify(entry.key)
-            self.others += kind == "other"
-            if kind == "document":
+            if _OF_A_DEST.search(entry.key):
+                continue
+            if (kind := classify(entry.key)) == "document":
                 found = True
                 yield entry
+                continue
+            on_skip(entry, *by_name(kind, entry.key))
+            self.others += kind == "other"
+            if kind == "other" and len(first) < _NAMED:
+                first.append(printable(entry.key))
         if not found:
-            others = f", only {self.others:,} file(s) of other kinds" if self.others else ""
-            raise EmptySourceError(f"{self.location} holds no PDFs or images{others}.")
+            names = ", ".join(first) + (" and more" if self.others > len(first) else "")
+            others = f", only {self.others:,} file(s) of other kinds: {names}" if self.others else ""
+            raise EmptySourceError(f"{self.location} holds no PDFs, images, e-invoices, mail or zip archives{others}.")
 
 
 def printable(name: str) -> str:

@@ -1,5 +1,6 @@
 """What a pool runs, and where a run's pool is: in Ray, or in threads of this process."""
 
+import os
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -28,6 +29,14 @@ class Pool:
     """Those of each block as soon as it is done, in any order."""
     call: Callable[..., Any]
     """Calls a function with arguments on a worker."""
+
+
+def shared_out(outcomes: pa.Table) -> list[Listed]:
+    """The members that a step has found in large containers, and left for any worker to read."""
+    if "members" not in outcomes.column_names:
+        return []
+    files = outcomes.select(["key", "version", "members"]).filter(outcomes["members"].is_valid()).to_pylist()
+    return [Listed(os.fsdecode(f["key"]), 0, f["version"], member=path) for f in files for path in f["members"]]
 
 
 def call_here(function: Callable[..., Any], *arguments: Any) -> Any:

@@ -3,30 +3,32 @@
 import threading
 import time
 from collections.abc import Callable, Generator
-from contextlib import closing
+from contextlib import ExitStack, closing
 from itertools import takewhile
 from queue import SimpleQueue
 
 import pyarrow as pa
 
 from pipeline.batch.backlog import Backlog
-from pipeline.batch.steps import Step
+from pipeline.batch.steps import Step, shared_out
 from pipeline.cluster.session import usable_cores
 
 _SECONDS_TO_STOP = 5
 
 
 def run(make_step: Callable[[], Step], backlog: Backlog) -> Generator[pa.Table]:
-    slots = min(usable_cores(), backlog.total)
+    slots = usable_cores()  # One file may turn out to hold many.
     done: SimpleQueue[tuple[int, float, pa.Table] | BaseException | None] = SimpleQueue()
     steps: list[Step] = []
     stopped = threading.Event()
 
     def work() -> None:
         try:
-            with closing(make_step()) as step:
-                steps.append(step)
+            with ExitStack() as stack:
+                step = None
                 while block := backlog.take(slots, most_out=2 * slots):
+                    if step is None:
+                        steps.append(step := stack.enter_context(closing(make_step())))
                     started = time.monotonic()
                     outcomes = step(takewhile(lambda _: not stopped.is_set(), block.in_time()))
                     done.put((block.number, time.monotonic() - started, outcomes))
@@ -43,7 +45,7 @@ def run(make_step: Callable[[], Step], backlog: Backlog) -> Generator[pa.Table]:
                 if isinstance(answer, BaseException):
                     raise answer
                 number, seconds, outcomes = answer
-                backlog.finish(number, len(outcomes), seconds)
+                backlog.finish(number, len(outcomes), seconds, shared_out(outcomes))
                 yield outcomes
     finally:
         stopped.set()

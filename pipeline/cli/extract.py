@@ -1,5 +1,6 @@
 """`tcpn extract`."""
 
+from collections import Counter
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from functools import partial
@@ -21,7 +22,9 @@ from pipeline.storage.cells import cell_text
 if TYPE_CHECKING:
     from pipeline.batch.summary import Summary
     from pipeline.storage.overview import Booking, Overview
-    from pipeline.storage.results import Result
+    from pipeline.storage.results import Failure, Result
+
+_IN_VIEW = "listed in the view skipped."
 
 
 @with_settings()
@@ -61,8 +64,9 @@ def _overview(summary: "Summary", started: datetime, messages: Console) -> "Over
 def report(summary: "Summary", console: Console, books: "Overview | None" = None) -> None:
     """Without `books`, it tells only what each document shows by itself."""
     if summary.done == len(summary.first_results):
-        for result in sorted(summary.first_results, key=lambda result: result.document):
-            _show_values(result, books.bookings.get(result.sha256) if books else None, console)
+        for result in sorted(summary.first_results, key=lambda result: (result.document, result.first_page)):
+            booking = books.bookings.get(result.sha256) if books else None
+            _show_values(_title(result, summary.first_results), result, booking, console)
     for line in _summary_lines(summary, books):
         console.print(plain(line), soft_wrap=True)
 
@@ -84,20 +88,33 @@ def _summary_lines(summary: "Summary", books: "Overview | None") -> Iterator[str
         yield f"Skipped {summary.failed_before:,} that failed before; --retry-failed tries again."
     if summary.gone:
         yield f"Skipped {summary.gone:,} deleted during the run."
-    if summary.not_documents:
-        yield f"Not PDFs or images: {count(summary.not_documents, 'file')}."
+    if summary.skip_reasons:
+        files = count(summary.skip_reasons.total(), "file")
+        yield f"No row for {files} ({_by_reason(summary.skip_reasons)}), {_IN_VIEW}"
+        yield from _named(summary.first_skips, summary.passed_over)
+    if summary.skipped_before:
+        yield f"No row, as before, for {count(summary.skipped_before, 'file')}, {_IN_VIEW}"
     if summary.decisions_carried:
         yield f"Brought along {count(summary.decisions_carried, 'review decision')}."
     if summary.decisions_left:
         yield f"Left behind {count(summary.decisions_left, 'review decision')}, about files that are not in SOURCE now."
     if summary.failed:
-        reasons = ", ".join(f"{number:,} {reason}" for reason, number in summary.failure_reasons.most_common())
-        yield f"Failed: {summary.failed:,} ({reasons}), listed in {summary.dest}/failures"
-        yield from (f"  {failure.document}: {failure.message}" for failure in summary.first_failures)
+        yield f"Failed: {summary.failed:,} ({_by_reason(summary.failure_reasons)}), listed in {summary.dest}/failures"
+        yield from _named(summary.first_failures, summary.failed)
     if books and (books.views.total() > summary.done or books.views["invoices"] < summary.done):
         yield from _books_lines(books)
     if summary.done or summary.skipped:
         yield f"Results: {summary.dest}/documents"
+
+
+def _by_reason(reasons: Counter[str]) -> str:
+    return ", ".join(f"{number:,} {reason}" for reason, number in reasons.most_common())
+
+
+def _named(first: "list[Failure]", total: int) -> Iterator[str]:
+    yield from (f"  {each.document}: {each.message}" for each in first)
+    if total > len(first):
+        yield f"  and {total - len(first):,} more"
 
 
 def _books_lines(books: "Overview") -> Iterator[str]:
@@ -107,7 +124,14 @@ def _books_lines(books: "Overview") -> Iterator[str]:
             yield f"Not counted: {count(books.views[view], noun)}, in the view {view}."
 
 
-def _show_values(result: "Result", booking: "Booking | None", console: Console) -> None:
+def _title(result: "Result", results: "list[Result]") -> str:
+    first, last = result.first_page, result.last_page
+    if sum(other.source == result.source for other in results) == 1:
+        return result.document
+    return f"{result.document}, page {first}" if first == last else f"{result.document}, pages {first}-{last}"
+
+
+def _show_values(title: str, result: "Result", booking: "Booking | None", console: Console) -> None:
     extraction = result.extraction
     changes, remembered = (booking.changes, booking.remembered) if booking else ({}, {})
     table = Table(
@@ -135,7 +159,7 @@ def _show_values(result: "Result", booking: "Booking | None", console: Console) 
     for reason, note in notes.items():
         if note and not reason.startswith(("low_confidence", "missing")):
             table.add_row("", plain(note), style="yellow")
-    console.print(plain(result.document), style="bold", soft_wrap=True)
+    console.print(plain(title), style="bold", soft_wrap=True)
     console.print(table)
     console.print()
 

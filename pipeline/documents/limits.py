@@ -6,6 +6,10 @@ MAX_BYTES = 1024**3
 MAX_PAGES = 5_000
 MAX_PIXELS = 250_000_000
 """Of one image. Phone cameras reach 200 megapixels, and A4 at 1,200 dpi is 139."""
+MAX_DEPTH = 10
+"""Of mail and archives inside one another."""
+MAX_MEMBERS = 10_000
+"""The files inside one file, at all depths. Their bytes together may not exceed `MAX_BYTES`."""
 
 
 def refuse_above(limit: int, count: int, unit: str) -> None:

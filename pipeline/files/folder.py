@@ -115,6 +115,8 @@ class FolderStore(Store):
         except (FileNotFoundError, NotADirectoryError) as error:
             raise NotFoundError(f"{self.locate(key)} does not exist.") from error
         except OSError as error:
+            if error.errno == errno.ENAMETOOLONG:  # A name from inside a mail or an archive may be.
+                raise NotFoundError(f"{self.locate(key)} does not exist.") from error
             kind = DeniedError if isinstance(error, PermissionError) else StoreError
             raise kind(f"Cannot {verb} {self.locate(key)}: {error.strerror}.") from error
 

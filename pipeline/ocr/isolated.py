@@ -10,10 +10,11 @@ import tempfile
 import threading
 import time
 import traceback
+from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple, TypeVar
 
 from pipeline.core.errors import DocumentError, TcpnError
 from pipeline.core.text import LinePlaces
@@ -29,6 +30,15 @@ _ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 _KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(4 << 20), "MALLOC_TRIM_THRESHOLD_": str(16 << 20)}
 """Or glibc hands each page's arrays back to the system, and the next page has to fault them in again."""
 _UNEXPLAINED = ("crashed", "timeout", "reader_error")
+_PAGES_PER_CALL = 10
+"""A call may take as long as this many pages."""
+
+T = TypeVar("T")
+
+
+class _Call(NamedTuple):
+    seconds: float
+    function: Callable[[bytes], Any]
 
 
 class _Order(NamedTuple):
@@ -62,13 +72,13 @@ class IsolatedReader:
         reread: LinePlaces | None = None,
     ) -> StoredText:
         """Raises DocumentError, or TcpnError if the reader cannot read anything at all."""
-        with self._reading:
-            try:
-                return self._read(data, _Order(self._seconds_per_page, given_text, pictures, reread))
-            except DocumentError as error:
-                if error.reason in _UNEXPLAINED:
-                    self._check_health()
-                raise
+        text: StoredText = self._ask(data, _Order(self._seconds_per_page, given_text, pictures, reread))
+        return text
+
+    def call(self, function: Callable[[bytes], list[T]], data: bytes) -> list[T]:
+        """Has the child run another parser on a file. Raises as `read` does."""
+        answer: list[T] = self._ask(data, _Call(_PAGES_PER_CALL * self._seconds_per_page, function))
+        return answer
 
     def close(self) -> None:
         """From another thread, this cuts a reading short."""
@@ -78,7 +88,16 @@ class IsolatedReader:
         with self._reading:
             self._end_child()
 
-    def _read(self, data: bytes, order: _Order) -> StoredText:
+    def _ask(self, data: bytes, order: _Order | _Call) -> Any:
+        with self._reading:
+            try:
+                return self._read(data, order)
+            except DocumentError as error:
+                if error.reason in _UNEXPLAINED:
+                    self._check_health()
+                raise
+
+    def _read(self, data: bytes, order: _Order | _Call) -> Any:
         """A crash counts against the document only if a fresh child repeats it: the first may have been killed."""
         for _ in range(2):
             pipe = self._pipe()
@@ -112,11 +131,11 @@ class IsolatedReader:
             last_words, self._child = self._take_stderr(), None
         return last_words
 
-    def _answer(self, pipe: Connection) -> StoredText:
+    def _answer(self, pipe: Connection) -> Any:
         seconds = _SECONDS_TO_START
         while pipe.poll(seconds):
             answer = pipe.recv()
-            if isinstance(answer, StoredText):
+            if isinstance(answer, StoredText | list):
                 return answer
             if isinstance(answer, TcpnError):
                 raise answer
@@ -170,10 +189,10 @@ def _serve(pipe: Connection) -> None:
 
     reader = StoredReader(pipe.recv(), on_page=allow_a_page)
     while True:
-        (seconds, given_text, pictures, reread), data = pipe.recv(), pipe.recv_bytes()
+        (seconds, *order), data = pipe.recv(), pipe.recv_bytes()
         allow_a_page()
         try:
-            pipe.send(reader.read(data, given_text, pictures, reread))
+            pipe.send(order[0](data) if callable(order[0]) else reader.read(data, *order))
         except TcpnError as error:
             pipe.send(error)
         except Exception as error:

@@ -47,6 +47,13 @@ class TextStore:
     def put(self, sha256: str, text: StoredText) -> None:
         self.dest.write(f"{_stem(sha256)}{text.reader}{_SUFFIX}", text.data)
 
+    def delete(self, sha256: str) -> int:
+        """Removes every reader's text of a content, and says how many files that were."""
+        keys = [entry.key for entry in self.dest.list(_stem(sha256))]
+        for key in keys:
+            self.dest.delete(key)
+        return len(keys)
+
     def find(self, document: str, sha256: str) -> StoredText | None:
         """By content alone. Today's readers are preferred, then given text, then any other reader's."""
         if text := self.first(sha256, [*READER_VERSIONS.values(), GIVEN, *SUCCESSORS]):

@@ -66,7 +66,7 @@ def test_touched_copied_and_changed_files(source, tmp_path, no_ray, monkeypatch)
     dest = tmp_path / "out"
     pipeline.extract(source, dest)
     with monkeypatch.context() as patched:
-        patched.setattr(extract_step.IsolatedReader, "read", forbidden)
+        patched.setattr("pipeline.ocr.isolated.IsolatedReader.read", forbidden)
         os.utime(source / "a.pdf", (1, 1))
         assert pipeline.extract(source, dest).skipped == 1
         assert pipeline.extract(source, tmp_path / "other", text=dest).done == 1

@@ -67,7 +67,7 @@ def test_a_failure_gives_status_1_only_in_the_run_that_tried_it(tcpn):
     ("arguments", "cause"),
     [
         ("missing --out out", "missing does not exist"),
-        ("empty --out out", "holds no PDFs or images"),
+        ("empty --out out", "holds no PDFs, images"),
         ("in --out in", "cannot go among the documents"),
         ("in --out in/a.pdf", "Cannot write"),
         ("in --out out --model empty", "is not a model"),

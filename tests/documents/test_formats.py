@@ -13,9 +13,13 @@ NAMES = {
         "Invoice 3.2.2024",
         "ACME Inc. May",
         "csv",
+        "all.zip",
+        "x.xml",
+        "mail.eml",
+        "mail.MSG",
     ],
     "ignored": ["a/.DS_Store", "Thumbs.db", "a/._b.jpg", "a/", "a_$folder$", "__MACOSX/a.pdf", "~$book.xlsx", ".keep"],
-    "other": ["labels.jsonl", "a/notes.TXT", "ledger.xlsx", "all.zip", "x.xml", "x.pdf.part", "mail.eml"],
+    "other": ["labels.jsonl", "a/notes.TXT", "ledger.xlsx", "all.rar", "x.pdf.part", "mail.pst"],
 }
 
 
