@@ -26,15 +26,26 @@ SECONDS = 0.27
 class SleepingStep(job.ExtractStep):
     """Fetches, hashes and writes as ever, with a row of five line items for each document. Notes when it sleeps."""
 
-    def __init__(self, settings, source, dest, model, given_text):
-        self._source, self._dest, self._model, self._row = source, dest, model, row(1)
-        self._naps = Path(dest.uri).with_name("naps") / str(os.getpid())
+    def __init__(self, settings, source, dest, model, *_):
+        self._settings, self._source, self._dest, self._model = settings, source, dest, model
+        self._maker = SleepingMaker(Path(dest.uri).with_name("naps") / str(os.getpid()))
+        self._cuts = {}
 
-    def _extract(self, key, source, file):
+
+class SleepingMaker:
+    reader = None
+
+    def __init__(self, naps):
+        self._naps, self._row = naps, row(1)
+
+    def known_text(self, *_):
+        return None
+
+    def rows(self, names, *_):
         with self._naps.open("a") as naps:
             print(time.time(), file=naps)
         time.sleep(SECONDS)
-        return replace(self._row, source=source, document=key, source_version=file.version, sha256=file.sha256)
+        return [replace(self._row, **names._asdict())]
 
 
 def main(slots: int = 80, documents: int = 80_000) -> None:

@@ -15,7 +15,7 @@ class ImpatientStep(job.ExtractStep):
         if os.environ.get("FAULT") == "actor_dies":
             os._exit(1)
         super().__init__(*args, **options)
-        self._reader._seconds_per_page = float(os.environ.get("SECONDS_PER_PAGE", 60))
+        self._maker.reader._seconds_per_page = float(os.environ.get("SECONDS_PER_PAGE", 60))
 
 
 if __name__ == "__main__":

@@ -12,13 +12,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from pipeline.storage.store import open_store
-from tests.support.documents import receipt_pdf
+from tests.support.containers import invoice, mail, zipped
 
 HERE = Path(__file__).parent
-
-
-def invoice(number):
-    return receipt_pdf((("Corner Bakery Ltd",), ("Date", "25/12/2018"), ("Total", f"{number}.80")))
 
 
 def wait_for(condition, seconds=400):
@@ -64,6 +60,12 @@ class Scene:
     def add_invoices(self, count):
         for number in range(len(self.good), len(self.good) + count):
             self.add(f"März {number:03}.pdf", invoice(number))
+
+    def add_mail(self, count):
+        """With a zip of so many invoices."""
+        members = {f"{number}.pdf": invoice(number) for number in range(len(self.good), len(self.good) + count)}
+        self.source.write("März.eml", bytes(mail({"all.zip": zipped(members)})))
+        self.good |= {f"März.eml/all.zip/{name}": hashlib.sha256(data).hexdigest() for name, data in members.items()}
 
     def start(self, own_ray=False, **settings):
         command = [sys.executable, "-P", HERE / "driver.py", "extract", self.source.uri, "--out", self.dest.uri]

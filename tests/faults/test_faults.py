@@ -40,8 +40,8 @@ def actors():
 @on_both
 def test_killed_drivers_and_then_two_runs_at_once(scene):
     moments = random.Random(scene.dest.uri.startswith("s3"))
-    for _ in range(2):
-        scene.add_invoices(16 * actors())
+    for add in (scene.add_invoices, scene.add_mail):
+        add(16 * actors())
         run = scene.start()
         scene.wait_for_rows(run, len(scene.rows()) + 1)
         time.sleep(moments.uniform(0, 0.6))
