@@ -65,7 +65,7 @@ def report(summary: "Summary", console: Console, books: "Overview | None" = None
     """Without `books`, it tells only what each document shows by itself."""
     if summary.done == len(summary.first_results):
         for result in sorted(summary.first_results, key=lambda result: (result.document, result.first_page)):
-            booking = books.bookings.get(result.sha256) if books else None
+            booking = books.bookings.get((result.sha256, result.first_page)) if books else None
             _show_values(_title(result, summary.first_results), result, booking, console)
     for line in _summary_lines(summary, books):
         console.print(plain(line), soft_wrap=True)

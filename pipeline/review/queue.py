@@ -1,6 +1,7 @@
 """A short row for each document, to list, search and compare."""
 
 from collections.abc import Collection, Mapping
+from pathlib import Path
 from threading import Lock
 from typing import Any
 
@@ -9,6 +10,7 @@ import pyarrow as pa
 from pydantic import BaseModel
 
 from pipeline.storage.decisions import Pages
+from pipeline.storage.view_tables import copy, pattern
 
 Record = dict[str, Any]
 
@@ -70,6 +72,12 @@ class Queue:
         with self._lock:
             self._database.register("given", rows.select(_COLUMNS.names).cast(_COLUMNS))
             self._database.execute(f"CREATE OR REPLACE TABLE queue AS {_KEYED}").unregister("given")
+            self._describe(list(self._described))
+
+    def load(self, path: Path) -> None:
+        """Takes the rows that `write_queue` wrote."""
+        with self._lock:
+            self._database.execute(f"CREATE OR REPLACE TABLE queue AS FROM read_parquet({pattern(path)})")
             self._describe(list(self._described))
 
     def replace(self, contents: Collection[str], rows: list[Record]) -> None:
@@ -138,6 +146,16 @@ class Queue:
 
     def _select(self, sql: str, parameters: Mapping[str, object]) -> list[Record]:
         return records(self._database, sql, parameters)
+
+
+def queue_recipe(rows: str) -> str:
+    """The SQL that makes the view `keyed` from the query `rows`."""
+    given = f"SELECT {', '.join(_COLUMNS.names)} FROM ({rows})"
+    return f"{_MACROS}; CREATE VIEW given AS {given}; CREATE VIEW keyed AS {_KEYED}"
+
+
+def write_queue(connection: duckdb.DuckDBPyConnection, recipe: str, path: Path) -> None:
+    copy(connection.execute(recipe), "FROM keyed", path)
 
 
 def row_id(sha256: str, pages: Pages) -> str:

@@ -1,15 +1,14 @@
 """The current view, one content at a time, and the queue that is drawn from it.
 
-The results are copied once into a private database. There the view's first step is run on one content, its other
-versions and their fresh decisions, so a decision costs the same in a DEST of any size. The other steps, which compare
-documents, follow in the background.
+The page holds a snapshot of the DEST. The view's first step is run on one content, its other versions and their fresh
+decisions, so a decision costs much the same in a DEST of any size. The other steps, which compare documents, follow in
+the background.
 """
 
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from threading import Lock
 
 import duckdb
@@ -17,10 +16,11 @@ import duckdb
 from pipeline.core.fields import Field
 from pipeline.review import statements
 from pipeline.review.background import Background
-from pipeline.review.queue import Queue, Record, records
-from pipeline.storage.current import open_current
+from pipeline.review.queue import Queue, Record, queue_recipe, records, write_queue
+from pipeline.storage.current import connect_views, open_tables
 from pipeline.storage.decisions import Decision, Pages, read_decisions
-from pipeline.storage.standing import GIVEN_SQL, give_lines, those_in
+from pipeline.storage.erasures import journal
+from pipeline.storage.standing import give_lines, those_in
 from pipeline.storage.store import open_store
 from pipeline.storage.view_sql import literal
 
@@ -39,8 +39,8 @@ class Content:
     document: str
     pages: Pages
     sources: list[str]
-    extracted: Record
-    """The model's `fields`, before any decision."""
+    readings: dict[Pages, Record]
+    """The model's `fields`, before any decision, for each range of pages that it has read as one."""
     rows: dict[Pages, Record]
     """As `statements.SHOWN` gives them: none if it is rejected, and several if it is split."""
     decisions: list[Decision]
@@ -48,6 +48,11 @@ class Content:
     standing: list[Decision]
     is_replaced: bool
     """By a later version of the file."""
+
+    @property
+    def extracted(self) -> Record:
+        """The model's `fields` for the whole file."""
+        return self.readings.get(self.pages, {})
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,7 +71,7 @@ class Rows:
         self._known: dict[str, _Known] = {}
         self._touched: set[str] = set()
         self._uncompared: set[str] = set()
-        self._scratch, self._database, self.fields = self._load()
+        self._held, self._database, self.fields, self._journal = self._load()
         self._cursor = self._database.cursor()
         self._background = Background(self.compare)
 
@@ -75,7 +80,7 @@ class Rows:
         with self._comparing, self._lock:
             loaded = self._load()
             self._close_database()
-            self._scratch, self._database, self.fields = loaded
+            self._held, self._database, self.fields, self._journal = loaded
             self._cursor = self._database.cursor()
             self._known.clear()
 
@@ -88,6 +93,8 @@ class Rows:
 
     def content(self, sha256: str, pages: Pages | None = None) -> Content:
         """With every decision stored so far, by anyone. The queue follows. It must have `pages`, if they are given."""
+        if journal(self.dest) != self._journal:  # An erased document must be neither shown nor decided about.
+            self.reload()
         content = self._current(sha256)
         if pages and not content.pages[0] <= pages[0] <= pages[1] <= content.pages[1]:
             raise UnknownError(f"{content.document} has no such page.")
@@ -110,14 +117,14 @@ class Rows:
             with self._lock:
                 self._uncompared.clear()
             run = self._cursor.sql
-            run("USE review; DETACH DATABASE IF EXISTS whole; ATTACH ':memory:' AS whole; USE whole")
+            run("USE memory; DETACH DATABASE IF EXISTS whole; ATTACH ':memory:' AS whole; USE whole")
             run(statements.WHOLE_VIEW)
             books = run(statements.BOOKS).to_arrow_table()
             listed = run(statements.queue_sql("_readings", self.fields)).to_arrow_table()
-            run("USE review; DETACH whole")
+            run("USE memory; DETACH whole")
             with self._lock:
-                changed = self._database.register("new_books", books).execute(statements.TAKE_BOOKS).fetchall()
-                self._database.unregister("new_books")
+                changed = self._database.register("compared", books).execute(statements.TAKE_BOOKS).fetchall()
+                self._database.unregister("compared")
                 self.queue.fill(listed)
                 for sha256 in self._uncompared.union(*changed):
                     self._known.pop(sha256, None)
@@ -136,46 +143,50 @@ class Rows:
 
     def _close_database(self) -> None:
         self._cursor.close()
-        self._database.close()
-        self._scratch.cleanup()
+        self._held.close()
 
     def _decisions(self, contents: list[str]) -> list[Decision]:
         return [line for sha256 in contents for line in read_decisions(self.dest, sha256)]
 
-    def _load(self) -> tuple[TemporaryDirectory[str], duckdb.DuckDBPyConnection, list[Field]]:
-        scratch = TemporaryDirectory(prefix="tcpn-review-")
-        path = str(Path(scratch.name, "review.duckdb"))
-        with open_current(self.dest.uri) as current:
-            run = current.connection.sql
-            run(f"ATTACH {literal(path)} AS review (ROW_GROUP_SIZE 8192); {statements.COPY}; DETACH review")
-            self.queue.fill(run(statements.queue_sql("_readings", current.fields)).to_arrow_table())
-        database = duckdb.connect(path, config={"autoinstall_known_extensions": False, "threads": 1})
-        database.execute("SET enable_progress_bar = false; SET GLOBAL TimeZone = 'UTC'")
-        return scratch, database, current.fields
+    def _load(self) -> tuple[ExitStack, duckdb.DuckDBPyConnection, list[Field], list[str]]:
+        with ExitStack() as held:
+            tables = held.enter_context(open_tables(self.dest.uri))
+            recipe = queue_recipe(statements.queue_sql("_readings", tables.fields))
+
+            def write(folder: Path) -> None:
+                with connect_views(tables) as connection:
+                    write_queue(connection, recipe, folder / "queue")
+
+            self.queue.load(tables.kept("queue", recipe, write) / "queue")
+            database = held.enter_context(tables.connect())
+            database.execute(f"SET threads = 1; {statements.start_sql(tables.inputs | tables.outputs())}")
+            return held.pop_all(), database, tables.fields, tables.snapshot.journal
 
     def _apply(self, sha256: str) -> _Known:
         run, select = self._database.execute, partial(records, self._database)
         versions = [row["sha256"] for row in select(statements.VERSIONS, [sha256])]
         among = f"sha256 IN ({', '.join(map(literal, versions))})"
-        run(f"CREATE OR REPLACE TEMP TABLE given_rows AS FROM results WHERE {among}")
-        sql = "SELECT source, document, first_page, last_page, fields FROM given_rows WHERE sha256 = ?"
-        if not (copies := select(f"{sql} ORDER BY extracted_at, source", [sha256])):
-            raise UnknownError(f"{self.dest.uri} has no such document.")
+        run(f"CREATE OR REPLACE TEMP TABLE _stored AS FROM review.results WHERE {among}")
+        run(f"CREATE OR REPLACE TEMP TABLE own_books AS FROM review.books WHERE {among}")
         decisions = self._decisions(versions)
         give_lines(self._database, decisions)
-        run(f"{GIVEN_SQL}; {statements.SHOWN}")
+        run(f"{statements.FIRST_STEP}; {statements.SHOWN}")
+        if not (copies := select("FROM _rows WHERE sha256 = ? ORDER BY extracted_at, source", [sha256])):
+            raise UnknownError(f"{self.dest.uri} has no such document.")
         self.queue.replace(versions, select(statements.queue_sql("shown", self.fields)))
-        if select(f"INSERT INTO lines {statements.LINES} ANTI JOIN (FROM lines WHERE {among}) USING (id) RETURNING id"):
+        known = f"SELECT id FROM review.lines WHERE {among}"
+        if decisions and select(f"INSERT INTO review.new_lines FROM _lines WHERE id NOT IN ({known}) RETURNING id"):
             self._uncompared.update(versions)
             self._background.ask()
         shown = select("FROM shown WHERE sha256 = ? ORDER BY first_page", [sha256])
+        readings = select(statements.READINGS, {"sha256": sha256})
         first, own = copies[0], [line for line in decisions if line.sha256 == sha256]
         content = Content(
             sha256=sha256,
             document=first["document"],
             pages=(first["first_page"], first["last_page"]),
             sources=[copy["source"] for copy in reversed(copies)],
-            extracted=first["fields"] or {},
+            readings={(row["first_page"], row["last_page"]): row["fields"] or {} for row in readings},
             rows={(row["first_page"], row["last_page"]): row for row in shown},
             decisions=own,
             standing=those_in("decisions", self._database, own),

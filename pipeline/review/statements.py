@@ -4,63 +4,83 @@ What other documents say about a row, such as a remembered vendor or a duplicate
 the whole DEST to work out, so it may be some decisions behind. A row's own decisions are always laid over it.
 """
 
-import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from pipeline.core.fields import Field
 from pipeline.review.queue import SUMMARY
-from pipeline.storage.current import VIEW_SQL, quoted
+from pipeline.storage.view_sql import STEPS, quoted, work_sql
 
 _DOUBT = 0.5
 """How sure a row is at most if it is flagged for anything but a low confidence."""
 _STATE = """CASE WHEN view = 'duplicates' THEN 'duplicate' WHEN view = 'other_documents' THEN 'other'
     WHEN len(review_reasons) > 0 THEN 'open' WHEN reviewer IS NULL THEN 'cleared' ELSE 'reviewed' END"""
-_COPIED = {"documents": "review.results", "labels": "review.lines", "parties": "review.parties"}
 
-LINES = "SELECT sha256, id, to_json(line)::VARCHAR AS content, '' AS filename FROM _lines AS line"
-BOOKS = """SELECT books.sha256, books.first_page, books.last_page, view, remembered, duplicate_of,
+BOOKS = """SELECT sha256, first_page, last_page, view, remembered, duplicate_of,
     to_json(map_from_entries([(name, to_json(known) -> name) FOR name IN map_keys(changes)])) AS known,
-    CASE WHEN NOT is_confirmed THEN {'reasons': reasons, 'notes': notes, 'related': related, 'file_notes': file_notes}
-    END AS doubts
-FROM _books AS books JOIN _counted USING (id) LEFT JOIN _changed USING (id)"""
+    CASE WHEN NOT is_confirmed THEN {'reasons': review_reasons, 'notes': notes, 'related': related,
+        'file_notes': file_notes, 'has_sure_cuts': has_sure_cuts} END AS doubts
+FROM _merged"""
 
-COPY = f"""CREATE TABLE review.results AS SELECT *, '' AS filename FROM documents;
-CREATE TABLE review.lines AS {LINES};
-CREATE TABLE review.parties AS SELECT to_json(given)::VARCHAR AS content, '' AS filename FROM _parties AS given;
-CREATE TABLE review.books AS {BOOKS};
-CREATE TABLE review.links AS
-    SELECT unnest([sha256, previous]) AS sha256, unnest([previous, _versions.sha256]) AS other
-    FROM _versions WHERE may_be_same"""
-"""From the current view into the attached database `review`."""
 
-WHOLE_VIEW = re.sub(r"read_\w+\('DEST/(\w+)/[^)]*\)", lambda call: _COPIED[call[1]], VIEW_SQL)
-"""The current view of what has been copied."""
+def start_sql(tables: Mapping[str, str]) -> str:
+    """The database `review`, over the snapshot's tables. Only what changes after the start is stored in it."""
+    return f"""ATTACH ':memory:' AS review;
+    CREATE VIEW review.results AS {tables["_stored"]};
+    CREATE VIEW review.parties AS {tables["_given_parties"]};
+    CREATE TABLE review.new_lines AS FROM ({tables["_lines"]}) LIMIT 0;
+    CREATE VIEW review.lines AS FROM ({tables["_lines"]}) UNION ALL FROM review.new_lines;
+    CREATE VIEW review.old_books AS WITH _merged AS ({tables["_states"]}) {BOOKS};
+    CREATE TABLE review.new_books AS FROM review.old_books LIMIT 0;
+    CREATE VIEW review.books AS
+        FROM review.old_books ANTI JOIN review.new_books USING (sha256, first_page, last_page)
+        UNION ALL FROM review.new_books;
+    CREATE TABLE review.links AS
+        SELECT unnest([sha256, previous]) AS sha256, unnest([previous, versions.sha256]) AS other
+        FROM ({tables["_lineages"]}) AS versions WHERE may_be_same"""
+
+
+FIRST_STEP = STEPS["files"].replace("CREATE ", "CREATE OR REPLACE TEMP ")
+"""The view's step that takes each file by itself, over the temporary tables `_stored` and `_lines`."""
+
+WHOLE_VIEW = f"""CREATE VIEW _stored AS FROM review.results; CREATE TABLE _lines AS FROM review.lines;
+CREATE VIEW _given_parties AS FROM review.parties; {work_sql()}"""
+"""The current view of the snapshot, with the decisions since."""
 
 TAKE_BOOKS = """CREATE OR REPLACE TEMP TABLE changed AS
     SELECT new.* REPLACE (coalesce(new.doubts, old.doubts) AS doubts)
-    FROM new_books AS new LEFT JOIN books AS old USING (sha256, first_page, last_page)
-    EXCEPT FROM books;
-DELETE FROM books WHERE (sha256, first_page, last_page) IN (SELECT sha256, first_page, last_page FROM changed);
-INSERT INTO books FROM changed;
+    FROM compared AS new LEFT JOIN review.books AS old USING (sha256, first_page, last_page)
+    EXCEPT FROM review.books;
+DELETE FROM review.new_books
+WHERE (sha256, first_page, last_page) IN (SELECT sha256, first_page, last_page FROM changed);
+INSERT INTO review.new_books FROM changed;
 SELECT sha256 FROM changed"""
 """A row that is confirmed or rejected keeps the doubts that it had, so that an undo brings them back at once."""
 
 VERSIONS = """WITH RECURSIVE versions(sha256) AS (
-    SELECT ?::VARCHAR UNION SELECT other FROM versions JOIN links USING (sha256)) FROM versions ORDER BY ALL"""
+    SELECT ?::VARCHAR UNION SELECT other FROM versions JOIN review.links USING (sha256)) FROM versions ORDER BY ALL"""
 
 SHOWN = f"""CREATE OR REPLACE TEMP TABLE shown AS
 SELECT *, {_STATE} AS state FROM (
-    SELECT own.sha256, own.first_page, own.last_page, document, is_split, reviewer, copies, decided,
+    SELECT own.sha256, own.first_page, own.last_page, own.document, is_split, is_part, reviewer, copies, decided,
+        stored.extracted_at AS read_at,
         _as_decided(fields, if(known IS NULL, patches, list_prepend(known, patches)), is_split) AS fields,
         coalesce(CASE WHEN NOT is_split THEN rivals END, MAP {{}}) AS rivals, view, duplicate_of,
         coalesce(remembered, MAP {{}}) AS remembered, coalesce(doubts.related, []) AS related,
         map_concat(stored.review_notes, own.file_notes, doubts.notes) AS review_notes,
-        CASE WHEN confirmed_at IS NOT NULL THEN [] WHEN doubts.file_notes = own.file_notes THEN doubts.reasons
-            ELSE if(is_split, [], stored.review_reasons) || map_keys(own.file_notes) END AS review_reasons
-    FROM _counted AS own JOIN _stored_by_id AS stored USING (stored_id)
-    LEFT JOIN books ON books.sha256 = own.sha256
+        _own_reasons(stored.review_reasons, is_split, has_sure_cuts, is_new_content, own.file_notes) AS own_reasons,
+        CASE WHEN confirmed_at IS NOT NULL THEN []
+            WHEN doubts.file_notes = own.file_notes AND doubts.has_sure_cuts = own.has_sure_cuts THEN doubts.reasons
+            ELSE own_reasons END AS review_reasons
+    FROM _counted AS own JOIN _stored AS stored USING (stored_id)
+    LEFT JOIN own_books AS books ON books.sha256 = own.sha256
         AND books.first_page = own.first_page AND books.last_page = own.last_page)"""
 """The rows of the contents that the view's first step has been run on."""
+
+READINGS = """SELECT ranges.first_page, ranges.last_page, fields
+FROM _ranges AS ranges JOIN _stored USING (sha256, stored_id) WHERE sha256 = $sha256 AND NOT is_split
+UNION ALL SELECT first_page, last_page, arg_max(fields, (is_revision, extracted_at)) FROM _stored
+ANTI JOIN (FROM _ranges WHERE NOT is_split) USING (sha256, first_page, last_page) WHERE sha256 = $sha256 GROUP BY ALL"""
+"""What the model read for each range of pages: the reading in force, or else the latest."""
 
 
 def queue_sql(readings: str, fields: Sequence[Field]) -> str:
@@ -72,28 +92,27 @@ def queue_sql(readings: str, fields: Sequence[Field]) -> str:
     last_known = ", ".join(f"coalesce(said.{c}, if(is_split, NULL, extracted.{c})) AS {c}" for c in SUMMARY)
     lowest = ", ".join(map(_lowest_confidence, fields)) or "NULL::DOUBLE"
     other_doubts = "list_filter(review_reasons, lambda reason: NOT starts_with(reason, 'low_confidence'))"
-    return f"""WITH extracted AS (
-            SELECT DISTINCT ON (sha256) sha256, first_page, last_page, document, {summary},
+    return f"""WITH extracted AS NOT MATERIALIZED (
+            SELECT stored_id, document, {summary},
                 least(coalesce(least({lowest}), 0), CASE WHEN len({other_doubts}) > 0 THEN {_DOUBT} END) AS certainty
-            FROM documents ORDER BY extracted_at, source
+            FROM _stored
         ), said AS (
             SELECT sha256, first_page, last_page, {corrected}, max(reason) FILTER (source IS NULL) AS rejected_as
             FROM decisions SEMI JOIN (FROM decisions WHERE action = 'reject') USING (sha256) GROUP BY ALL
-        ), shown_rows AS (
+        ), shown_rows AS NOT MATERIALIZED (
             SELECT sha256, first_page, last_page, document, is_split, review_reasons, {summary},
                 {_STATE} AS state
             FROM {readings}
         ), rejected AS (
-            FROM (
-                SELECT sha256, first_page, last_page, false AS is_split FROM extracted ANTI JOIN _parts USING (sha256)
-                UNION ALL SELECT *, true FROM _parts WHERE first_page <= last_page)
-            ANTI JOIN shown_rows USING (sha256, first_page, last_page)
+            FROM _ranges ANTI JOIN shown_rows USING (sha256, first_page, last_page)
             ANTI JOIN (FROM _lineages WHERE is_replaced) USING (sha256)
         )
-        SELECT shown_rows.*, certainty FROM shown_rows JOIN extracted USING (sha256)
+        SELECT shown_rows.*, certainty
+        FROM shown_rows JOIN _ranges USING (sha256, first_page, last_page) JOIN extracted USING (stored_id)
         UNION ALL BY NAME
-        SELECT rejected.*, document, certainty, rejected_as, {last_known}, 'rejected' AS state
-        FROM rejected LEFT JOIN said USING (sha256, first_page, last_page) JOIN extracted USING (sha256)"""
+        SELECT sha256, first_page, last_page, is_split, document, certainty, rejected_as, {last_known},
+            'rejected' AS state
+        FROM rejected LEFT JOIN said USING (sha256, first_page, last_page) JOIN extracted USING (stored_id)"""
 
 
 def _lowest_confidence(field: Field) -> str:

@@ -1,49 +1,61 @@
 """The current view of a DEST, in DuckDB. The files in `sql/` define it."""
 
-import glob
+import json
 import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from functools import cached_property
 
 import duckdb
 import pyarrow as pa
 
 from pipeline.core.errors import TcpnError
 from pipeline.core.fields import Field
-from pipeline.storage.decisions import Decision, read_decisions
-from pipeline.storage.parties import read_parties
-from pipeline.storage.results import DOCUMENTS, FAILURES
+from pipeline.storage.decisions import Decision
 from pipeline.storage.snapshot import take_snapshot
 from pipeline.storage.store import open_store
-from pipeline.storage.view_sql import STEPS, items_sql, view_sql
+from pipeline.storage.view_sql import STEPS, items_sql, statement
 from pipeline.storage.view_sql import quoted as quoted
+from pipeline.storage.view_tables import ViewTables
 
 VIEW_SQL = "\n".join(STEPS.values())
 """The views for any DuckDB, with `DEST` where the location belongs."""
 
-_FAILURES_SQL = """CREATE VIEW failures AS
-SELECT DISTINCT * FROM read_parquet('DEST/failures/**/*.parquet', union_by_name = true, hive_partitioning = false)"""
+_FAILURES_SQL = "CREATE VIEW failures AS SELECT DISTINCT * FROM _failures"
+_SKIPPED_SQL = """CREATE VIEW skipped AS
+WITH tried AS (
+    SELECT source, container, extracted_at AS tried_at FROM _stored WHERE NOT is_revision
+    UNION ALL SELECT source, container, failed_at FROM _failures
+)
+SELECT source, document, container, source_version, reason, message, failed_at AS skipped_at
+FROM (FROM _skipped QUALIFY row_number() OVER (PARTITION BY source ORDER BY failed_at DESC, reason) = 1) AS skip
+ANTI JOIN tried ON tried.source = skip.source AND tried_at > failed_at
+ANTI JOIN tried AS inside ON inside.container = skip.source AND reason <> 'cover' AND inside.tried_at > failed_at"""
 _PAIRS_SQL = """CREATE VIEW pairs AS SELECT * EXCLUDE (found), unnest(found) FROM (
     SELECT document, source, sha256, first_page, last_page, model, extracted_at, needs_review,
         generate_subscripts(pairs, 1) AS pair, unnest(pairs) AS found
     FROM invoices)"""
-_OFF = ("autoinstall_known_extensions", "autoload_known_extensions", "python_enable_replacements")
 _STATEMENTS = {"SELECT", "CREATE", "COPY", "MULTI"}  # MULTI is what a PIVOT is parsed as.
 _ROWS_AT_ONCE = 2048
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Current:
     connection: duckdb.DuckDBPyConnection
+    """It has the views, and the tables that `ViewTables.outputs` names."""
     fields: list[Field]
     """Those of every model that has written to the DEST."""
-    decisions: list[Decision]
-    """All that the views were made from, oldest first."""
+    tables: ViewTables
+
+    @cached_property
+    def decisions(self) -> list[Decision]:
+        """All that the views were made from, oldest first."""
+        sql = "SELECT DISTINCT ON (decided_at, id, pages) * FROM _lines ORDER BY decided_at, id, pages"
+        lines = self.connection.sql(sql).to_arrow_table().to_pylist()
+        return [Decision.model_validate(line | {"cells": json.loads(line["cells"])}) for line in lines]
 
     def stream(self, sql: str) -> pa.RecordBatchReader:
         """The rows of the last statement, a batch at a time. One without a result gives no columns."""
@@ -59,32 +71,41 @@ class Current:
 @contextmanager
 def open_current(dest: str, before: datetime | None = None) -> Iterator[Current]:
     """The views as they are now, or as they were `before`. An error of DuckDB's in the block becomes a TcpnError."""
+    with open_tables(dest, before) as tables, connect_views(tables) as connection:
+        yield Current(connection, tables.fields, tables)
+
+
+def connect_views(tables: ViewTables) -> duckdb.DuckDBPyConnection:
+    steps = [statement(name) for name in ("_stored_once", "decisions", "_applied", "_readings")]
+    steps += [STEPS["views"], _FAILURES_SQL, _SKIPPED_SQL, items_sql(tables.fields), _PAIRS_SQL]
+    defined = tables.inputs | tables.outputs()
+    tables.define(connection := tables.connect(), defined)
+    return connection.execute(";\n".join(steps))
+
+
+@contextmanager
+def open_tables(dest: str, before: datetime | None = None) -> Iterator[ViewTables]:
+    """What the views are made from, for a caller that needs only some of it."""
     store = open_store(dest)
-    if not any(next(store.list(folder), None) for folder in (DOCUMENTS, FAILURES, "_state/")):
-        raise TcpnError(f"{dest} holds no results: run tcpn extract with --out {dest} first.")
-    with TemporaryDirectory(prefix="tcpn-query-") as scratch:
-        try:
-            decisions = [line for line in read_decisions(store) if before is None or line.decided_at < before]
-            parties = read_parties(store, before)
-            fields = take_snapshot(store, decisions, parties, Path(scratch))
-            with duckdb.connect(
-                config={**dict.fromkeys(_OFF, False), "temp_directory": f"{scratch}/spill"}
-            ) as connection:
-                root = glob.escape(scratch).replace("'", "''")
-                connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
-                connection.execute("SET VARIABLE _before = ?::TIMESTAMPTZ", [before and before.isoformat()])
-                connection.execute((view_sql(decisions, parties) + _FAILURES_SQL).replace("'DEST/", f"'{root}/"))
-                connection.execute(items_sql(fields))
-                connection.execute(_PAIRS_SQL)
-                yield Current(connection, fields, decisions)
-        except BrokenPipeError:
-            raise
-        except RuntimeError as error:
-            if str(error) == "Query interrupted":  # How DuckDB passes on Ctrl-C and SIGTERM.
-                raise KeyboardInterrupt from None
-            raise
-        except (duckdb.Error, pa.ArrowException, OSError, OverflowError) as error:
-            raise TcpnError(_one_sentence(error)) from error
+    try:
+        with take_snapshot(store) as snapshot:
+            if not (snapshot.has_results or next(store.list("_state/"), None)):
+                raise TcpnError(f"{dest} holds no results: run tcpn extract with --out {dest} first.")
+            yield ViewTables(snapshot, before)
+    except BrokenPipeError:
+        raise
+    except RuntimeError as error:
+        if str(error) == "Query interrupted":  # How DuckDB passes on Ctrl-C and SIGTERM.
+            raise KeyboardInterrupt from None
+        raise
+    except (duckdb.Error, pa.ArrowException, OSError, OverflowError) as error:
+        raise TcpnError(_one_sentence(error)) from error
+
+
+def refresh(dest: str) -> None:
+    """Brings the snapshot up to date, so that the next reader finds its work done."""
+    with open_tables(dest) as tables:
+        tables.outputs()
 
 
 def query(dest: str | os.PathLike[str], sql: str) -> pa.Table:

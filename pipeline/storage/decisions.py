@@ -12,7 +12,7 @@ from pydantic import AwareDatetime, BaseModel, ConfigDict, PositiveInt, StringCo
 
 from pipeline.core.errors import TcpnError
 from pipeline.core.versions import FORMAT_VERSION, check_version
-from pipeline.files.base import Store
+from pipeline.files.base import FileInfo, Store
 from pipeline.storage.cells import exact_json
 
 LABELS = "labels/"
@@ -87,7 +87,7 @@ def read_decisions(dest: Store, sha256: str | None = None) -> list[Decision]:
     """Every decision, or those about one content, oldest first. Undone ones are among them."""
     keys = _keys(dest, LABELS if sha256 is None else _stem(sha256))
     with ThreadPoolExecutor(_FILES_AT_ONCE) as threads:
-        files = threads.map(lambda key: _read(dest, key), keys)
+        files = threads.map(lambda key: read_decision_file(dest, key), keys)
         lines = {(line.decided_at, line.id, line.pages): line for file in files for line in file}  # Copies count once.
     return [lines[key] for key in sorted(lines)]
 
@@ -97,12 +97,16 @@ def decision_ids(dest: Store) -> set[tuple[str, str]]:
     ids: set[tuple[str, str]] = set()
     for key in _keys(dest, LABELS):
         named = _NAME.fullmatch(key)
-        ids |= {(named[1], named[2])} if named else {(line.sha256, line.id) for line in _read(dest, key)}
+        ids |= {(named[1], named[2])} if named else {(line.sha256, line.id) for line in read_decision_file(dest, key)}
     return ids
 
 
+def decision_files(dest: Store, prefix: str = LABELS) -> list[FileInfo]:
+    return [entry for entry in dest.list(prefix) if entry.key.endswith(".jsonl") and "/." not in entry.key]
+
+
 def _keys(dest: Store, prefix: str) -> list[str]:
-    return [entry.key for entry in dest.list(prefix) if entry.key.endswith(".jsonl") and "/." not in entry.key]
+    return [entry.key for entry in decision_files(dest, prefix)]
 
 
 def _stem(sha256: str) -> str:
@@ -118,7 +122,7 @@ def _label_values(cells: Any) -> Any:
     return cells and cells.value
 
 
-def _read(dest: Store, key: str) -> list[Decision]:
+def read_decision_file(dest: Store, key: str) -> list[Decision]:
     try:
         records = [json.loads(line) for line in dest.read(key).splitlines() if line.strip()]
         for record in records:

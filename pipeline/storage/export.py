@@ -24,9 +24,9 @@ from pipeline.storage.store import open_parent, open_store
 _KEYS = {name: name for name in ("first_page", "last_page", "sha256")}
 _STATUS = {"needs_review": "needs_review", "review_reasons": "nullif(array_to_string(review_reasons, ', '), '')"}
 _ORIGIN = {name: name for name in ("reviewer", "reviewed_at", "extracted_at", "model", "source", "vendor_id")}
-_LABEL_KEYS = {"pages": "CASE WHEN is_split THEN first_page || '–' || last_page END"}  # Excel takes 1-2 for a date.
+_LABEL_KEYS = {"pages": "CASE WHEN is_part THEN first_page || '–' || last_page END"}  # Excel takes 1-2 for a date.
 _BESIDE_ITEMS = ("vendor_name", "invoice_number", "date", "currency")
-_STATES = "SELECT sha256, first_page, view, len(reasons) > 0, vendor_id, changes::VARCHAR FROM _books"
+_STATES = "SELECT sha256, first_page, view, needs_review, vendor_id, changes::VARCHAR FROM _states"
 """What other documents, their decisions and the vendor list can change about a row."""
 _MEMORY = "1GB"
 """Beyond this, DuckDB sorts on disk."""
@@ -132,7 +132,7 @@ def _choose(current: Current, wanted: str, as_labels: bool) -> int:
 def _wanted_sql(since: datetime | None, cleared: bool, as_labels: bool) -> str:
     sql = "FROM _readings WHERE view " + ("<> 'duplicates'" if as_labels else "= 'invoices'")
     if since:
-        sql += f""" AND (greatest(extracted_at, reviewed_at) >= '{since.isoformat()}'::TIMESTAMPTZ
+        sql += f""" AND (greatest(extracted_at, revised_at, reviewed_at) >= '{since.isoformat()}'::TIMESTAMPTZ
             OR (sha256, first_page) IN (SELECT (sha256, first_page) FROM ({_STATES} EXCEPT FROM earlier)))"""
     return sql + " AND NOT needs_review" * cleared
 

@@ -31,8 +31,8 @@ class Overview:
     """How many rows each view has."""
     needs_review: int
     new_needs_review: int
-    bookings: dict[str, Booking]
-    """By content."""
+    bookings: dict[tuple[str, int], Booking]
+    """By content and first page."""
 
 
 def overview(dest: str, since: datetime, contents: list[str]) -> Overview | None:
@@ -42,19 +42,19 @@ def overview(dest: str, since: datetime, contents: list[str]) -> Overview | None
         return None
     with open_current(dest) as current:
         run = current.connection.execute
-        views = Counter(dict(run("SELECT view, count(*) FROM _books GROUP BY ALL").fetchall()))
+        views = Counter(dict(run("SELECT view, count(*) FROM _states GROUP BY ALL").fetchall()))
         [(flagged, new)] = run(
             """SELECT count(*), count(*) FILTER (sha256 IN (SELECT sha256 FROM _rows WHERE extracted_at >= ?))
-            FROM _books WHERE len(reasons) > 0""",
+            FROM _states WHERE needs_review""",
             [since.isoformat()],
         ).fetchall()
         rows = run(
-            """SELECT sha256, view, vendor_id, duplicate_of.document,
+            """SELECT sha256, first_page, view, vendor_id, duplicate_of.document,
                 map(review_reasons, [review_notes[reason] FOR reason IN review_reasons]),
                 map_from_entries(coalesce([(each.key, each.value.value) FOR each IN map_entries(changes)], [])),
                 remembered
-            FROM _readings JOIN (SELECT sha256, first_page, changes FROM _books) USING (sha256, first_page)
+            FROM _states
             WHERE sha256 IN (SELECT unnest(?::VARCHAR[])) AND NOT is_split""",
             [contents],
         ).fetchall()
-    return Overview(views, flagged, new, {sha256: Booking(*row) for sha256, *row in rows})
+    return Overview(views, flagged, new, {(sha256, page): Booking(*row) for sha256, page, *row in rows})

@@ -1,86 +1,182 @@
-"""A private copy of a DEST for DuckDB to read: links or downloads, with the small result files merged.
+"""`DEST/_state/snapshot/`: a DEST's files in packs, and tables that were worked out from them.
 
-So DuckDB needs no extension for S3, takes no character of a path for a pattern, and sees the same files from the first
-statement to the last. It goes through the results several times, and opening a file takes as long as reading a
-thousand rows.
+Nothing in it is taken on trust. Each use lists the DEST. A pack counts only if every file in it is still there and
+unchanged, and a table only if it was made from exactly these packs by this code. So it needs no lock, and whoever
+cannot write it, or finds it damaged, only has more to read.
 """
 
-from collections.abc import Sequence
+import hashlib
+import logging
+import shutil
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
-import pyarrow as pa
-import pyarrow.parquet as pq
+from pydantic import BaseModel
 
 from pipeline.core.fields import Field
-from pipeline.files.base import FileInfo, Store
-from pipeline.files.folder import FolderStore
-from pipeline.storage.decisions import LABELS, Decision
-from pipeline.storage.parties import PARTIES, Parties
-from pipeline.storage.results import DOCUMENTS, FAILURES, encode_failures, encode_results, read_table, table_files
+from pipeline.files.base import DeniedError, FileInfo, NotFoundError, Store, StoreError
+from pipeline.storage.decisions import LABELS, decision_files
+from pipeline.storage.erasures import journal, pending_erasures
+from pipeline.storage.local_files import LocalFiles, upload
+from pipeline.storage.packs import SNAPSHOT, Pack, Packed, add_files, stamp
+from pipeline.storage.results import DOCUMENTS, FAILURES, REVISIONS, SKIPPED, table_files
 
+_INDEX = f"{SNAPSHOT}index-1.json"
+"""The number is that of its layout. Another release's is not read, since a snapshot can be built anew."""
+_TRIES = 5
 _FILES_AT_ONCE = 16
-_SMALL_BYTES, _MERGED_FILES = 250_000, 100
+
+logger = logging.getLogger(__name__)
 
 
-def take_snapshot(dest: Store, decisions: Sequence[Decision], parties: Parties, root: Path) -> list[Field]:
-    """Fills `root` with the tables, the checked decisions and the parties of a DEST, and returns its fields."""
-    copy = FolderStore(str(root))
-    copy.uri = dest.uri  # Errors name the real file.
-
-    def fetch(file: FileInfo) -> tuple[pa.Table, list[Field]]:
-        path = root / file.key
-        path.parent.mkdir(parents=True, exist_ok=True)
-        if isinstance(dest, FolderStore):
-            path.symlink_to(dest.locate(file.key))
-        else:
-            path.write_bytes(dest.read(file.key))
-        is_small = file.key.startswith(DOCUMENTS) and file.size < _SMALL_BYTES
-        return read_table(copy, file.key, None if is_small else [])[:2]
-
-    known: dict[tuple[str, str], Field] = {}
-    results = table_files(dest, DOCUMENTS)
-    files = results + table_files(dest, FAILURES)
-    with ThreadPoolExecutor(_FILES_AT_ONCE) as threads:
-        for start in range(0, len(files), _MERGED_FILES):
-            batch = files[start : start + _MERGED_FILES]
-            tables, in_files = zip(*threads.map(fetch, batch), strict=True)
-            _merge({root / file.key: table for file, table in zip(batch, tables, strict=True) if table.num_columns})
-            for field in (field for in_file in in_files for field in in_file):
-                known.setdefault(((field.group or "").lower(), field.name.lower()), field)
-    fields = list(known.values()) if results else _bundled_fields()
-    # Files without rows give each view its columns, whatever the DEST lacks so far.
-    for key, data in (
-        (f"{DOCUMENTS}!columns.parquet", encode_results([], fields)),
-        (f"{FAILURES}!columns.parquet", encode_failures([])),
-        (f"{LABELS}all.jsonl", "".join(line.model_dump_json() + "\n" for line in decisions).encode()),
-        (f"{PARTIES}latest.json", parties.model_dump_json().encode()),
-    ):
-        if data:
-            (root / key).parent.mkdir(exist_ok=True)
-            with (root / key).open("xb") as file:
-                file.write(data)
-    return fields
+class _Index(BaseModel):
+    packs: list[Pack] = []
 
 
-def _merge(tables: dict[Path, pa.Table]) -> None:
-    """Files with the same columns become one. A file that repeats a row stays apart, since its name tells the two."""
-    groups: dict[pa.Schema, list[Path]] = {}
-    seen: set[tuple[str, str]] = set()
-    for path, table in tables.items():
-        rows = set(zip(table["source"].to_pylist(), table["sha256"].to_pylist(), strict=True))
-        if seen.isdisjoint(rows):
-            groups.setdefault(table.schema, []).append(path)
-        seen |= rows
-    for paths in (paths for paths in groups.values() if len(paths) > 1):
-        for path in paths:
+class Snapshot:
+    """A DEST as it was at one moment."""
+
+    def __init__(self, local: LocalFiles) -> None:
+        self.local, self._dest = local, local.dest
+        self.journal = journal(self._dest)
+        self.erasing = pending_erasures(self._dest, self.journal)
+        self._may_write = not self.erasing
+        # A row's decisions may be stored before the row, so they are listed after it.
+        listed = {table: table_files(self._dest, table) for table in (DOCUMENTS, REVISIONS, FAILURES, SKIPPED)}
+        listed[LABELS] = decision_files(self._dest)
+        self._stored = self._list()
+        indexed = self._read_index()
+        files = {table: {stamp(file): file for file in found} for table, found in listed.items()}
+        valid = self._fetch([pack for pack in indexed if all(map(files.get(pack.table, {}).get, pack.files))])
+        self.packs: list[Packed] = []
+        for table, stamped in files.items():
+            own = [each for each in valid if each.pack.table == table]
+            known = {name for each in own for name in each.pack.files}
+            new = [file for name, file in stamped.items() if name not in known]
+            self.packs += sorted(add_files(table, new, own, local), key=lambda each: each.pack.oldest)
+        self.has_results = bool(listed[DOCUMENTS] or listed[FAILURES] or listed[SKIPPED])
+        if [each.pack for each in self.packs] != indexed:
+            self._write(self._write_packs)
+
+    def paths(self, table: str) -> list[Path]:
+        return [each.path for each in self.packs if each.pack.table == table]
+
+    def fields(self) -> list[Field]:
+        """Those of every model that has written to the DEST. SQL engines join them whatever the letter case."""
+        known: dict[str, Field] = {}
+        for field in (field for each in self.packs for field in each.pack.fields):
+            known.setdefault(field.path.lower(), field)
+        return list(known.values())
+
+    def kept(self, name: str, recipe: str, build: Callable[[Path], None], keep: bool = True) -> Path:
+        """A folder that `build` fills, or has filled from the same packs and `recipe`, which is all else it uses."""
+        inputs = [recipe, *self.journal, *(f"{each.pack.key} {each.pack.version}" for each in self.packs)]
+        key = f"{SNAPSHOT}{name}-{hashlib.blake2b(repr(inputs).encode(), digest_size=16).hexdigest()}"
+        folder = self.local.new_path()
+        folder.mkdir()
+        if not (key in self._stored and self._unzip(key, folder)):
+            build(folder)
+            if keep:
+                self._write(lambda: self._write_folder(folder, name, key))
+        return folder
+
+    def _list(self) -> dict[str, FileInfo]:
+        with suppress(StoreError):
+            return {file.key: file for file in self._dest.list(SNAPSHOT) if file.size}
+        return {}
+
+    def _read_index(self) -> list[Pack]:
+        with suppress(StoreError, ValueError):
+            return _Index.model_validate_json(self._dest.read(_INDEX)).packs
+        return []
+
+    def _fetch(self, packs: list[Pack]) -> list[Packed]:
+        def fetch(pack: Pack) -> Packed | None:
+            with suppress(StoreError):  # Its files are read in its place.
+                return Packed(pack, self.local.fetch(pack.key, pack.version))
+            return None
+
+        with ThreadPoolExecutor(_FILES_AT_ONCE) as threads:
+            return list(filter(None, threads.map(fetch, packs)))
+
+    def _unzip(self, key: str, folder: Path) -> bool:
+        try:
+            with zipfile.ZipFile(path := self.local.fetch(key, self._stored[key].version)) as archive:
+                for member in archive.namelist():
+                    with archive.open(member) as packed, (folder / Path(member).name).open("wb") as file:
+                        shutil.copyfileobj(packed, file, 1 << 20)
+                is_whole = archive.comment == key.encode()
             path.unlink()
-        with paths[0].open("xb") as file:
-            pq.write_table(pa.concat_tables(map(tables.__getitem__, paths)), file, store_schema=False)
+        except (StoreError, zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, OSError):
+            return False
+        return is_whole
+
+    def _write(self, write: Callable[[], None]) -> None:
+        """What was read before an erasure must not outlast it, so the journal is checked before and after."""
+        if not self._may_write or journal(self._dest) != self.journal:
+            return
+        try:
+            write()
+        except StoreError as error:
+            logger.info("The snapshot is not kept: %s", error)
+            self._may_write = False
+        finally:
+            if journal(self._dest) != self.journal:
+                drop_snapshot(self._dest)
+
+    def _write_packs(self) -> None:
+        for each in self.packs:
+            if not each.pack.version:
+                upload(each.path, self._dest, each.pack.key)
+                file = self._dest.stat(each.pack.key)
+                each.pack.version = file.version if file else "lost"
+        self._dest.write(_INDEX, _Index(packs=[each.pack for each in self.packs]).model_dump_json().encode())
+        # Only what was there before: anything newer may be another reader's, and goes the next time.
+        for key in self._stored.keys() - {_INDEX, *(each.pack.key for each in self.packs)}:
+            _discard(self._dest, key)
+            del self._stored[key]
+
+    def _write_folder(self, folder: Path, name: str, key: str) -> None:
+        with zipfile.ZipFile(path := self.local.new_path(), "w") as archive:
+            archive.comment = key.encode()
+            for file in sorted(folder.iterdir()):
+                archive.write(file, file.name)
+        upload(path, self._dest, key)
+        path.unlink()
+        for old in [old for old in self._stored if old.startswith(f"{SNAPSHOT}{name}-") and old != key]:
+            _discard(self._dest, old)
 
 
-def _bundled_fields() -> list[Field]:
-    """So that the usual queries give no rows, and not an error, before the first result."""
-    from pipeline.storage.models import load_model
+@contextmanager
+def take_snapshot(dest: Store) -> Iterator[Snapshot]:
+    """It begins again if documents are erased while it reads."""
+    for tries_left in reversed(range(_TRIES)):
+        with TemporaryDirectory(prefix="tcpn-query-") as scratch, closing(LocalFiles(dest, Path(scratch))) as local:
+            try:
+                snapshot = Snapshot(local)
+            except NotFoundError:
+                if tries_left:
+                    continue
+                raise
+            if journal(dest) == snapshot.journal:
+                yield snapshot
+                return
+    raise StoreError(f"Documents keep being erased from {dest.uri}: try again when tcpn forget has ended.")
 
-    return [entry.field for entry in load_model(None).manifest.fields]
+
+def drop_snapshot(dest: Store) -> None:
+    for file in list(dest.list(SNAPSHOT)):
+        if file.size:
+            _discard(dest, file.key)
+
+
+def _discard(dest: Store, key: str) -> None:
+    try:
+        dest.delete(key)
+    except DeniedError:  # Reading and extracting need no permission to delete.
+        dest.write(key, b"")

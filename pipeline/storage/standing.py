@@ -1,6 +1,5 @@
 """Which decisions stand. The current view alone says so, for queries, review and retraining alike."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,12 +7,8 @@ import duckdb
 
 from pipeline.storage.current import Current
 from pipeline.storage.decisions import Decision, Pages
-from pipeline.storage.view_sql import STEPS
-
-GIVEN_SQL = re.sub(
-    r"read_text\('[^']*'\)", "given_lines", re.sub(r"read_parquet\(.*\)", "given_rows", STEPS["files"])
-).replace("CREATE ", "CREATE OR REPLACE TEMP ")
-"""The view's first step, which takes each file by itself, over the tables `given_rows` and `given_lines`."""
+from pipeline.storage.packs import lines_table
+from pipeline.storage.view_sql import statement
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,15 +25,16 @@ class Verdicts:
 
 
 def give_lines(connection: duckdb.DuckDBPyConnection, decisions: Sequence[Decision]) -> None:
-    sql = "CREATE OR REPLACE TEMP TABLE given_lines AS SELECT unnest(?::VARCHAR[]) AS content, '' AS filename"
-    connection.execute(sql, [[decision.model_dump_json() for decision in decisions]])
+    """As the table `_lines`, which the view's steps read."""
+    connection.register("given_lines", lines_table(decisions))
+    connection.execute("CREATE OR REPLACE TEMP TABLE _lines AS FROM given_lines").unregister("given_lines")
 
 
 def standing(decisions: Sequence[Decision]) -> list[Decision]:
     """Without the undone decisions and their undos."""
     with duckdb.connect(config={"autoinstall_known_extensions": False, "threads": 1}) as connection:
         give_lines(connection, decisions)
-        connection.execute("".join(re.findall(r"CREATE [A-Z ]* (?:_lines|decisions) AS[^;]*;", GIVEN_SQL)))
+        connection.execute(statement("decisions"))
         return those_in("decisions", connection, decisions)
 
 

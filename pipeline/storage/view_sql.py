@@ -1,25 +1,32 @@
 """The SQL of the current view, which the files in `sql/` hold step by step."""
 
+import re
 from collections.abc import Sequence
 from importlib.resources import files
 
 from pipeline.core.fields import Field
 from pipeline.extraction.flags import LIKELY
-from pipeline.storage.decisions import Decision
-from pipeline.storage.parties import Parties
 
 _FILES = sorted(files("pipeline.storage").joinpath("sql").iterdir(), key=lambda file: file.name)
 STEPS = {file.name[3:-4]: file.read_text("utf-8") for file in _FILES if file.name.endswith(".sql")}
-"""In order, and by name without the number: `files`, `comparing` and so on."""
+"""In order, and by name without the number: `stored`, `files`, `comparing` and so on."""
 
 _FROM_CONFIRMATIONS = ("known_vendors", "places", "habits", "learning")
 
 
-def view_sql(decisions: Sequence[Decision], parties: Parties) -> str:
-    """Without the steps that would have nothing to do, since planning them takes longer than most queries."""
-    idle = [] if any(line.confirmed for line in decisions) else [*_FROM_CONFIRMATIONS]
-    idle += [] if parties.vendors else ["vendor_list"]
+def work_sql(has_confirmations: bool = True, has_vendor_list: bool = True) -> str:
+    """From `_stored`, `_lines` and `_given_parties` to `_merged`.
+
+    The steps that would have nothing to do are left out, since planning them takes longer than most queries.
+    """
+    idle = ["stored", "views", *(() if has_confirmations else _FROM_CONFIRMATIONS)]
+    idle += [] if has_vendor_list else ["vendor_list"]
     return "\n".join(sql for name, sql in STEPS.items() if name not in idle)
+
+
+def statement(name: str) -> str:
+    """The one that makes this table, view or macro."""
+    return str(re.findall(rf"^CREATE \w+ {name}\b.*?;$", "\n".join(STEPS.values()), re.MULTILINE | re.DOTALL)[0])
 
 
 def items_sql(fields: Sequence[Field]) -> str:

@@ -15,6 +15,6 @@ def test_a_closed_terminal_leaves_no_copy_of_the_results(tmp_path):
     as_in_a_terminal = partial(signal.signal, signal.SIGHUP, signal.SIG_DFL)
     with subprocess.Popen(command, preexec_fn=as_in_a_terminal, **options) as server:
         assert any("Ctrl-C" in line for line in server.stdout)
-        assert list(temp.glob("*/review.duckdb"))
+        held = list(temp.glob("tcpn-query-*/*"))
         server.send_signal(signal.SIGHUP)
-    assert list(temp.iterdir()) == []
+    assert held and list(temp.iterdir()) == []

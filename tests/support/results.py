@@ -1,13 +1,24 @@
 """DESTs with chosen values, written through the storage layer with no OCR or model."""
 
 import hashlib
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from decimal import Decimal
 
 from pipeline.batch.steps import call_here
 from pipeline.core.fields import Extraction, FieldValue, Pair
 from pipeline.storage.parcels import write_parcel
 from pipeline.storage.result_writer import Staged
-from pipeline.storage.results import DOCUMENTS, FAILURES, Failure, Result, encode_failures, encode_results, table_files
+from pipeline.storage.results import (
+    DOCUMENTS,
+    FAILURES,
+    REVISIONS,
+    Failure,
+    Result,
+    encode_failures,
+    encode_results,
+    table_files,
+)
 from pipeline.storage.reviewing import Subject
 from pipeline.storage.store import open_store
 from pipeline.synthetic.fields import FIELDS
@@ -28,6 +39,20 @@ def result(document, values, *, content=None, day=0, pages=1, reasons=(), pairs=
     return Result(f"/in/{document}", document, "1", sha256, 1, pages, "m1", START + timedelta(day), extraction)
 
 
+def reading(document, totals, *, at=START, hashes=None, **more):
+    """A file's rows, from the total of each range of pages. `hashes` has a letter for each page."""
+    return [
+        replace(
+            result(document, {"total": Decimal(total)}, **more),
+            first_page=first,
+            last_page=last,
+            extracted_at=at,
+            page_hashes=hashes and tuple(hashes[first - 1 : last]),
+        )
+        for (first, last), total in totals.items()
+    ]
+
+
 def linked(pairs):
     return [Pair(*(FieldValue(text, text, "read", 0.8, 1, (0.1, 0.2, 0.3, 0.4)) for text in pair)) for pair in pairs]
 
@@ -40,8 +65,13 @@ def add_results(dest, results, fields=FIELDS):
     _add(dest, DOCUMENTS, encode_results(results, fields))
 
 
-def add_failure(dest, document, reason):
-    _add(dest, FAILURES, encode_failures([Failure(f"/in/{document}", document, "1", reason, "It is bad.", START)]))
+def add_revisions(dest, results, fields=FIELDS):
+    _add(dest, REVISIONS, encode_results(results, fields))
+
+
+def add_failure(dest, document, reason, table=FAILURES, day=0):
+    failure = Failure(f"/in/{document}", document, "1", reason, "It is bad.", START + timedelta(day))
+    _add(dest, table, encode_failures([failure]))
 
 
 def _add(dest, table, data):

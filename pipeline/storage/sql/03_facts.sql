@@ -6,17 +6,20 @@ CREATE MACRO _compared(fields) AS try_cast(_as_struct(fields) AS STRUCT(_ BOOLEA
     document_type STRUCT(value VARCHAR), vendor_name STRUCT(value VARCHAR, confidence DOUBLE),
     vendor_address STRUCT(value VARCHAR), vendor_tax_id STRUCT(value VARCHAR), iban STRUCT(value VARCHAR),
     customer_name STRUCT(value VARCHAR), customer_tax_id STRUCT(value VARCHAR),
-    invoice_number STRUCT(value VARCHAR, confidence DOUBLE),
+    invoice_number STRUCT(value VARCHAR, confidence DOUBLE, origin VARCHAR),
     currency STRUCT(text VARCHAR, value VARCHAR, origin VARCHAR),
-    date STRUCT(text VARCHAR, value DATE), due_date STRUCT(text VARCHAR, value DATE),
-    subtotal STRUCT(value DECIMAL(38, 6)), tax STRUCT(value DECIMAL(38, 6)), total STRUCT(value DECIMAL(38, 6))));
+    date STRUCT(text VARCHAR, value DATE, origin VARCHAR), due_date STRUCT(text VARCHAR, value DATE, origin VARCHAR),
+    subtotal STRUCT(value DECIMAL(38, 6)), tax STRUCT(value DECIMAL(38, 6), origin VARCHAR),
+    total STRUCT(value DECIMAL(38, 6), origin VARCHAR)));
+
+CREATE MACRO _if_exact(field, origin) AS CASE WHEN origin IN ('xml', 'code') THEN [field] END;
 
 CREATE TABLE _facts AS
 WITH decided AS (
-    SELECT counted.*, document, extracted_at, rivals, clues.is_scanned, clues.letterhead, clues.date_orders,
+    SELECT counted.*, rivals, clues.is_scanned, clues.letterhead, clues.date_orders,
         clues.currencies, _compared(fields) AS read, _as_decided(read, patches, is_split) AS now,
-        if(is_split, [], review_reasons) || map_keys(file_notes) AS reasons
-    FROM _stored_by_id JOIN _counted AS counted USING (stored_id)
+        _own_reasons(review_reasons, is_split, has_sure_cuts, is_new_content, file_notes) AS reasons
+    FROM _stored JOIN _counted AS counted USING (stored_id)
 )
 SELECT id, stored_id, sha256, first_page, last_page, document, extracted_at, copies, is_split, confirmed_at, decided,
     reasons, [split_part(reason, ':', 2) FOR reason IN reasons IF contains(reason, ':')] AS doubted,
@@ -27,6 +30,11 @@ SELECT id, stored_id, sha256, first_page, last_page, document, extracted_at, cop
     now.subtotal.value AS subtotal, now.tax.value AS tax, now.total.value AS total,
     now.customer_name.value AS customer, now.customer_tax_id.value AS customer_tax_id,
     coalesce(is_scanned, true) AS is_scanned, date_orders, currencies, date_orders IS NOT NULL AS has_clues,
+
+    -- The fields that nothing remembered may change: a reviewer's, an e-invoice's and a payment code's.
+    list_concat(decided, _if_exact('invoice_number', now.invoice_number.origin), _if_exact('date', now.date.origin),
+        _if_exact('due_date', now.due_date.origin), _if_exact('currency', now.currency.origin),
+        _if_exact('tax', now.tax.origin), _if_exact('total', now.total.origin)) AS fixed,
 
     -- All that it shows of its vendor. Rows that show the same have one sender, which is worked out once.
     coalesce(now.vendor_name.confidence < 0.9 OR 'vendor_name' IN doubted, true) AS is_name_unsure,
@@ -45,11 +53,10 @@ SELECT id, stored_id, sha256, first_page, last_page, document, extracted_at, cop
         'due_text': read.due_date.text, 'total': read.total.value, 'tax': read.tax.value} END AS as_read
 FROM decided;
 
--- What `--company` and `--vendors` last gave.
 CREATE TABLE _parties AS
 SELECT unnest(from_json(content, '{"company": "VARCHAR[]",
     "vendors": [{"id": "VARCHAR", "names": "VARCHAR[]", "tax_ids": "VARCHAR[]", "ibans": "VARCHAR[]"}]}'))
-FROM (FROM read_text('DEST/parties/*.json') ORDER BY filename DESC LIMIT 1);
+FROM _given_parties;
 
 CREATE TABLE _listed AS
 SELECT id AS vendor_id, * EXCLUDE (id) FROM (SELECT unnest(vendors, max_depth := 2) FROM _parties);

@@ -25,8 +25,8 @@ WITH corrected AS (
 ), missigned AS ( -- A place says nothing about the sign, which the model has had wrong for these vendors.
     SELECT vendor_id FROM _lessons WHERE as_read.total < 0 AND total > 0
 )
-SELECT id, vendor_id, seen_at, doubted, decided, number, date, date_text, total, tax, clues.captioned
-FROM _stored_by_id JOIN (
+SELECT id, vendor_id, seen_at, doubted, fixed, number, date, date_text, total, tax, clues.captioned
+FROM _stored JOIN (
     FROM _pupils
     WHERE NOT is_split AND NOT (total < 0 IS true AND vendor_id IN (FROM missigned)) AND (confirmed_at IS NOT NULL
         OR list_has_any(doubted, ['invoice_number', 'date', 'total', 'tax']) OR vendor_id IN (FROM corrected))
@@ -72,7 +72,7 @@ WITH captioned AS (
 ), own AS (
     SELECT id, field, _key(field, value) AS key, date_text, field IN doubted AS is_doubted
     FROM (SELECT *, _placed_fields() AS field, _by_field(number, date, total, tax) AS value FROM _placed)
-    WHERE field NOT IN decided
+    WHERE field NOT IN fixed
 ), weighed AS (
     SELECT id, field, is_doubted, bool_or(is_own AND is_right) AS stays, bool_or(is_own AND NOT is_right) AS is_misled,
         count(*) FILTER (is_right AND is_legible) = 1 AND count(*) FILTER (is_right) = 1 AS is_plain,

@@ -11,11 +11,11 @@ WITH offered AS MATERIALIZED ( -- Of what is taught, what the page leaves open. 
         habit_teacher, if(type = 'credit note' OR total < 0, -1, 1) AS sign,
         CASE WHEN order_since < seen_at AND (NOT has_clues OR date_order IN date_orders)
             THEN date_order END AS own_order,
-        CASE WHEN own_order IS NOT NULL AND 'date' NOT IN decided AND (has_clues OR date IS NULL)
+        CASE WHEN own_order IS NOT NULL AND 'date' NOT IN fixed AND (has_clues OR date IS NULL)
             THEN _date_in(coalesce(places['date'].text, date_text), own_order) END AS ordered_date,
-        CASE WHEN own_order IS NOT NULL AND 'due_date' NOT IN decided AND (has_clues OR due_date IS NULL)
+        CASE WHEN own_order IS NOT NULL AND 'due_date' NOT IN fixed AND (has_clues OR due_date IS NULL)
             THEN _date_in(due_text, own_order) END AS ordered_due_date,
-        [each FOR each IN taught_currencies IF each.since < seen_at AND 'currency' NOT IN decided AND CASE
+        [each FOR each IN taught_currencies IF each.since < seen_at AND 'currency' NOT IN fixed AND CASE
             WHEN each.code = currency THEN true
             WHEN has_clues THEN coalesce(each.code IN currencies, true)
             ELSE currency_text IS NULL OR currency_origin = 'derived'
@@ -65,7 +65,7 @@ WITH offered AS MATERIALIZED ( -- Of what is taught, what the page leaves open. 
     UNION ALL
     SELECT id, reasons, false, _lesson('currency', home.teacher, code)
     FROM _facts JOIN _vendors USING (sender) ANTI JOIN _habits USING (vendor_id), _home_currency AS home
-    WHERE has_clues AND currencies IS NULL AND currency_text IS NULL AND total IS NOT NULL AND 'currency' NOT IN decided
+    WHERE has_clues AND currencies IS NULL AND currency_text IS NULL AND total IS NOT NULL AND 'currency' NOT IN fixed
         AND confirmed_at IS NULL
 
 ), taken AS (

@@ -16,7 +16,8 @@ WITH learned AS (
             ELSE number_confidence END AS number_confidence
     FROM _facts JOIN _vendors USING (sender) LEFT JOIN _learned USING (id)
 )
-SELECT *, _number_key(number) AS number_key, list_has_any(reasons, ['several_documents', 'split']) AS may_hold_more,
+SELECT *, _number_key(number) AS number_key,
+    list_has_any(reasons, ['several_documents', 'split', 'unsure_cut']) AS may_hold_more,
     -- A document leaves the books only if its type is beyond doubt.
     coalesce(type IN ('quote', 'pro forma', 'order', 'delivery note', 'statement', 'reminder')
         AND ('document_type' IN decided OR NOT (may_hold_more OR 'low_confidence:document_type' IN reasons)),

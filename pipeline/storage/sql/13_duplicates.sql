@@ -57,8 +57,9 @@ SELECT id, list_sort(list(DISTINCT other.reference))[:3] AS others,
         AS note
 FROM (SELECT *, unnest(members) AS other FROM alike JOIN crowds USING (likeness))
 WHERE other.id <> id AND CASE differs
-    -- Two sure numbers tell invoices apart, unless they are nearly the same and not of a long series.
-    WHEN 'number' THEN NOT (is_sure AND other.is_sure) OR (size <= 4 AND levenshtein(number_key, other.number_key) <= 2)
+    -- Two sure numbers tell invoices apart, unless they are nearly the same and not of one series or file.
+    WHEN 'number' THEN NOT (is_sure AND other.is_sure) OR (size <= 4
+        AND levenshtein(number_key, other.number_key) <= if(reference.sha256 = other.reference.sha256, 0, 2))
     -- Some vendors start their numbers again each year.
     WHEN 'reissue' THEN size > 4 OR coalesce(abs(date - other.date) < 270, true)
     ELSE true END

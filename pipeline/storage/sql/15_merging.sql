@@ -1,4 +1,4 @@
--- The views.
+-- Each row as the views show it.
 
 -- All that other documents say about each row: the view that it belongs in, its vendor, and what is changed or doubted.
 CREATE TABLE _books AS
@@ -41,13 +41,14 @@ FROM (
     SELECT id, changes, _as_decided(read, patches, is_split) AS own FROM (
         SELECT id, changes, patches, is_split, try_cast(_as_struct(fields) AS STRUCT(_ BOOLEAN, vendor_name _cell,
             invoice_number _cell, date _cell, due_date _cell, currency _cell, total _cell, tax _cell)) AS read
-        FROM _stored_by_id JOIN (_counted JOIN (FROM _books WHERE changes IS NOT NULL) USING (id)) USING (stored_id)));
+        FROM _stored JOIN (_counted JOIN (FROM _books WHERE changes IS NOT NULL) USING (id)) USING (stored_id)));
 
--- Every row that counts, whichever view it is in.
-CREATE VIEW _readings AS
+-- Every row that counts, whichever view it is in, with all that is known of it.
+CREATE VIEW _merged AS
 WITH decided AS (
-    SELECT stored.* EXCLUDE (stored_id, filename, page_hashes, clues) REPLACE (
-            last_source AS source, books.first_page AS first_page, books.last_page AS last_page,
+    SELECT stored.* EXCLUDE (is_revision, page_hashes, clues) REPLACE (
+            last_source AS source, counted.document AS document, books.first_page AS first_page,
+            books.last_page AS last_page, counted.extracted_at AS extracted_at,
             len(reasons) > 0 AS needs_review, reasons AS review_reasons,
             _as_decided(fields, patches, is_split) AS fields,
             CASE WHEN NOT is_split THEN pairs END AS pairs,
@@ -55,29 +56,24 @@ WITH decided AS (
                 entry FOR entry IN map_entries(map_concat(review_notes, file_notes, notes)) IF entry.key IN reasons
             ]) END AS review_notes,
             coalesce(CASE WHEN NOT is_split THEN rivals END, MAP {}) AS rivals),
-        copies + more_copies AS copies, is_split, reviewer, reviewed_at, vendor_id, remembered, related, duplicate_of,
-        view, decided, is_confirmed, known
-    FROM _stored_by_id AS stored
-    JOIN (_counted JOIN _books AS books USING (id) LEFT JOIN _changed USING (id)) USING (stored_id)
+        copies + more_copies AS copies, is_split, reviewer, reviewed_at, vendor_id, remembered, related, is_part,
+        CASE WHEN is_revision THEN stored.extracted_at END AS revised_at, duplicate_of, view, decided, is_confirmed,
+        notes, file_notes, has_sure_cuts, changes, known,
+        patches IS NOT NULL OR is_split OR changes IS NOT NULL AS is_patched
+    FROM _stored AS stored
+    JOIN (_counted AS counted JOIN _books AS books USING (id) LEFT JOIN _changed USING (id)) USING (stored_id)
 )
-SELECT * EXCLUDE (known) REPLACE (CASE WHEN known IS NULL THEN fields
-    ELSE cast_to_type([struct_update(_as_struct(fields),
+SELECT * REPLACE (CASE WHEN known IS NULL THEN fields ELSE cast_to_type([struct_update(_as_struct(fields),
     vendor_name := known.vendor_name, invoice_number := known.invoice_number, date := known.date,
     due_date := known.due_date, currency := known.currency, total := known.total, tax := known.tax
 )], [fields])[1] END AS fields)
 FROM decided;
 
-CREATE VIEW invoices AS
-SELECT * EXCLUDE (duplicate_of, view, decided, is_confirmed) FROM _readings WHERE view = 'invoices';
-
-CREATE VIEW other_documents AS
-SELECT * EXCLUDE (duplicate_of, view, decided, is_confirmed) FROM _readings WHERE view = 'other_documents';
-
-CREATE VIEW duplicates AS
-SELECT * EXCLUDE (view, decided, is_confirmed) FROM _readings WHERE view = 'duplicates';
+CREATE VIEW _readings AS
+SELECT * EXCLUDE (stored_id, notes, file_notes, has_sure_cuts, changes, known, is_patched) FROM _merged;
 
 -- A vendor's name is the list's, or else its commonest spelling.
-CREATE VIEW vendors AS
+CREATE TABLE vendors AS
 WITH spellings AS (
     SELECT vendor_id, _vendors.name, sum(documents) AS uses
     FROM _vendors JOIN _senders USING (sender) WHERE vendor_id IS NOT NULL GROUP BY ALL
