@@ -44,22 +44,24 @@ def evaluate(
     from pipeline.labels.label import parse_renames
     from pipeline.labels.scoring import score
     from pipeline.storage.label_files import read_labels
-    from pipeline.storage.results import read_extractions
+    from pipeline.storage.readings import open_readings
 
     rows = read_labels(labels, parse_renames(rename or []))
-    fields, extractions = read_extractions(dest)
     unmatched: list[Unmatched] = []
-    if match_on is not None:
-        rows, unmatched = _match(dest, rows, fields, match_on, date_order)
-    elif not any(row.document for row in rows):
-        raise TcpnError(f"{labels} has no document column: name one with --rename OLD=document, or use --match-on.")
-    nameless = [f"Row {row.row} names no document." for row in rows if not row.document]
-    report = score(extractions, [row for row in rows if row.document], fields, date_order)
-    if len(report.missing) == report.documents:
-        named, held = report.missing[0].document, min(extractions, default="none")
-        raise TcpnError(
-            f"No labelled document is in {dest}: labels have names such as {named!r}, and results {held!r}."
-        )
+    with open_readings(dest) as readings:
+        fields = readings.fields
+        if match_on is not None:
+            rows, unmatched = _match(_StoredTexts(dest, readings.names()), rows, fields, match_on, date_order)
+        elif not any(row.document for row in rows):
+            advice = "name one with --rename OLD=document, or use --match-on"
+            raise TcpnError(f"{labels} has no document column: {advice}.")
+        nameless = [f"Row {row.row} names no document." for row in rows if not row.document]
+        report = score(*readings.of([row for row in rows if row.document]), fields, date_order)
+        if len(report.missing) == report.documents:
+            named, held = report.missing[0].document, readings.first_name()
+            raise TcpnError(
+                f"No labelled document is in {dest}: labels have names such as {named!r}, and results {held!r}."
+            )
     if not report.fields:
         raise TcpnError(_unscored(report, fields))
     left_out = [*nameless, *map(str, unmatched)]
@@ -72,14 +74,10 @@ def evaluate(
 class _StoredTexts(Mapping[str, DocumentText]):
     """The text of each document in a DEST, read when it is asked for."""
 
-    def __init__(self, dest: str) -> None:
-        from pipeline.storage.originals import label_names
-        from pipeline.storage.results import named_rows
-        from pipeline.storage.store import open_store
+    def __init__(self, dest: str, hashes: Mapping[str, str]) -> None:
         from pipeline.storage.texts import open_texts
 
-        store = open_store(dest)
-        self._hashes = label_names(named_rows(store))
+        self._hashes = hashes
         self._texts = open_texts(dest)
 
     def __getitem__(self, document: str) -> DocumentText:
@@ -94,15 +92,13 @@ class _StoredTexts(Mapping[str, DocumentText]):
 
 
 def _match(
-    dest: str, rows: "list[Label]", fields: Sequence[Field], columns: str, date_order: DateOrder | None
+    texts: _StoredTexts, rows: "list[Label]", fields: Sequence[Field], columns: str, date_order: DateOrder | None
 ) -> "tuple[list[Label], list[Unmatched]]":
     """A column need not be a field of the results to find a document."""
     from pipeline.labels.field_settings import resolve_fields
     from pipeline.labels.matching import match_labels
 
-    matched, unmatched = match_labels(
-        rows, _StoredTexts(dest), [columns], [*resolve_fields(rows)[0], *fields], date_order
-    )
+    matched, unmatched = match_labels(rows, texts, [columns], [*resolve_fields(rows)[0], *fields], date_order)
     if not matched:
         raise TcpnError(f"No row of the labels matches exactly one document on {columns}: try other columns.")
     return matched, unmatched

@@ -10,14 +10,17 @@ from typing import Annotated
 import typer
 
 from pipeline.cli.evaluate import evaluate
+from pipeline.cli.explain import explain
 from pipeline.cli.export import export
 from pipeline.cli.extract import extract
+from pipeline.cli.forget import forget
 from pipeline.cli.models import models
 from pipeline.cli.query import query
 from pipeline.cli.retrain import retrain
 from pipeline.cli.review import review
 from pipeline.cli.schedule import schedule
 from pipeline.cli.stack import stack
+from pipeline.cli.status import status
 from pipeline.cli.submit import submit
 from pipeline.cli.train import train
 from pipeline.cli.triton import triton
@@ -26,7 +29,8 @@ from pipeline.core.errors import TcpnError
 from pipeline.core.logs import log_to_stderr
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (extract, train, retrain, pretrain, distill, evaluate, query, export, review, submit, schedule, stack):
+_DAILY = (extract, status, review, explain, query, export, forget)
+for command in (*_DAILY, train, retrain, pretrain, distill, evaluate, submit, schedule, stack):
     app.command()(command)
 app.add_typer(models)
 app.add_typer(triton)

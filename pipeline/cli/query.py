@@ -42,7 +42,7 @@ def query(
         ),
     ] = None,
 ) -> None:
-    """Run SQL on the views invoices, items, vendors, duplicates, other_documents, pairs and failures.
+    """Run SQL on the views invoices, items, vendors, duplicates, other_documents, pairs, failures and skipped.
 
     For example: SELECT fields.currency.value, sum(fields.total.value) FROM invoices GROUP BY ALL
     """

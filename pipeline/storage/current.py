@@ -14,7 +14,9 @@ import pyarrow as pa
 
 from pipeline.core.errors import TcpnError
 from pipeline.core.fields import Field
+from pipeline.files.base import Store
 from pipeline.storage.decisions import Decision
+from pipeline.storage.results import DOCUMENTS, FAILURES, SKIPPED
 from pipeline.storage.snapshot import take_snapshot
 from pipeline.storage.store import open_store
 from pipeline.storage.view_sql import STEPS, items_sql, statement
@@ -75,6 +77,14 @@ def open_current(dest: str, before: datetime | None = None) -> Iterator[Current]
         yield Current(connection, tables.fields, tables)
 
 
+def open_dest(dest: str) -> Store:
+    """Refuses a place to which no run has written."""
+    store = open_store(dest)
+    if not any(next(store.list(folder), None) for folder in ("_state/", DOCUMENTS, FAILURES, SKIPPED)):
+        raise TcpnError(f"{dest} holds no results: run tcpn extract with --out {dest} first.")
+    return store
+
+
 def connect_views(tables: ViewTables) -> duckdb.DuckDBPyConnection:
     steps = [statement(name) for name in ("_stored_once", "decisions", "_applied", "_readings")]
     steps += [STEPS["views"], _FAILURES_SQL, _SKIPPED_SQL, items_sql(tables.fields), _PAIRS_SQL]
@@ -86,11 +96,9 @@ def connect_views(tables: ViewTables) -> duckdb.DuckDBPyConnection:
 @contextmanager
 def open_tables(dest: str, before: datetime | None = None) -> Iterator[ViewTables]:
     """What the views are made from, for a caller that needs only some of it."""
-    store = open_store(dest)
+    store = open_dest(dest)
     try:
         with take_snapshot(store) as snapshot:
-            if not (snapshot.has_results or next(store.list("_state/"), None)):
-                raise TcpnError(f"{dest} holds no results: run tcpn extract with --out {dest} first.")
             yield ViewTables(snapshot, before)
     except BrokenPipeError:
         raise

@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from pipeline.storage.cells import amount_text, csv_cell, without_controls
-from pipeline.storage.current import rows_of
+from pipeline.storage.current import Current, rows_of
+from pipeline.storage.view_tables import copy
 
 SHEET_ROWS = 1_048_575
 """What Excel holds below a header."""
@@ -23,17 +23,20 @@ _EXCEL_DIGITS = 15
 _FIRST_EXCEL_DAY = date(1900, 3, 1)
 
 
-def write_csv(path: Path, rows: pa.RecordBatchReader) -> None:
+def write_csv(path: Path, current: Current, sql: str) -> int:
+    """Returns the number of rows, as `write_parquet` does."""
+    rows, count = current.stream(sql), 0
     with path.open("w", encoding="utf-8-sig", newline="") as file:  # Excel tells UTF-8 only by its mark.
         writer = csv.writer(file)
         writer.writerow(map(csv_cell, rows.schema.names))
-        writer.writerows(map(_excel_text, row) for row in rows_of(rows))
+        for row in rows_of(rows):
+            writer.writerow(map(_excel_text, row))
+            count += 1
+    return count
 
 
-def write_parquet(path: Path, rows: pa.RecordBatchReader) -> None:
-    with pq.ParquetWriter(path, rows.schema, compression="zstd") as writer:
-        for batch in rows:
-            writer.write_batch(batch)
+def write_parquet(path: Path, current: Current, sql: str) -> int:
+    return copy(current.connection, sql, path)
 
 
 def write_workbook(path: Path, sheets: Iterable[tuple[str, pa.RecordBatchReader]]) -> None:

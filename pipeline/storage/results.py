@@ -182,7 +182,7 @@ def read_results(dest: Store, key: str, count: int) -> list[Result]:
     table, fields, _ = read_table(dest, key)
     names = [name for name in Result.__slots__ if name not in ("extraction", "clues", "options")]
     rows = table.slice(0, count).to_pylist()
-    return [Result(**{name: row[name] for name in names}, extraction=_extraction(row, fields)) for row in rows]
+    return [Result(**{name: row[name] for name in names}, extraction=stored_extraction(row, fields)) for row in rows]
 
 
 def named_rows(dest: Store) -> Iterator[tuple[str, str, str]]:
@@ -207,7 +207,7 @@ def read_extractions(dest: str) -> tuple[list[Field], dict[str, Extraction]]:
         for row in table.to_pylist():
             if row["first_page"] > 1:
                 continue
-            extraction = _extraction(row, fields)
+            extraction = stored_extraction(row, fields)
             if entry.key.startswith(REVISIONS):
                 revised[row["sha256"]] = extraction
             else:
@@ -300,11 +300,11 @@ def _fit(amount: Decimal) -> Decimal | None:
         return None
 
 
-def _extraction(row: dict[str, Any], fields: Sequence[Field]) -> Extraction:
-    members = row["fields"]
-    single = {field.name: _value(members[field.name]) for field in fields if field.group is None}
+def stored_extraction(row: dict[str, Any], fields: Sequence[Field]) -> Extraction:
+    members = row["fields"] or {}
+    single = {field.name: _value(members.get(field.name)) for field in fields if field.group is None}
     groups = {
-        group: [{name: _value(cell) for name, cell in item.items()} for item in members[group] or ()]
+        group: [{name: _value(cell) for name, cell in item.items()} for item in members.get(group) or ()]
         for group in _groups(fields)
     }
     pairs = row["pairs"] and [Pair(_found(pair["key"]), _found(pair["value"])) for pair in row["pairs"]]

@@ -59,7 +59,6 @@ class Snapshot:
             known = {name for each in own for name in each.pack.files}
             new = [file for name, file in stamped.items() if name not in known]
             self.packs += sorted(add_files(table, new, own, local), key=lambda each: each.pack.oldest)
-        self.has_results = bool(listed[DOCUMENTS] or listed[FAILURES] or listed[SKIPPED])
         if [each.pack for each in self.packs] != indexed:
             self._write(self._write_packs)
 

@@ -121,8 +121,10 @@ class ViewTables:
         return f"{_read(paths)} WHERE {' AND '.join(conditions) or 'true'}"
 
 
-def copy(connection: duckdb.DuckDBPyConnection, sql: str, path: Path) -> None:
-    connection.execute(f"COPY ({sql}) TO {literal(str(path))} (FORMAT parquet, CODEC zstd, ROW_GROUP_SIZE 16384)")
+def copy(connection: duckdb.DuckDBPyConnection, sql: str, path: Path) -> int:
+    """Writes a query's rows as Parquet, and returns their number."""
+    options = "FORMAT parquet, CODEC zstd, COMPRESSION_LEVEL 1, ROW_GROUP_SIZE 16384"
+    return int(connection.execute(f"COPY ({sql}) TO {literal(str(path))} ({options})").fetchall()[0][0])
 
 
 def pattern(path: Path) -> str:

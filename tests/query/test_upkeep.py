@@ -1,0 +1,191 @@
+"""`tcpn forget`, `tcpn status` and `tcpn explain`."""
+
+import io
+import json
+import shutil
+import threading
+import zipfile
+from dataclasses import replace
+from decimal import Decimal as D
+from pathlib import Path
+
+import duckdb
+import pyarrow.parquet as pq
+import pytest
+from PIL import Image
+from typer.testing import CliRunner
+
+from pipeline import TcpnError, query
+from pipeline.cli.main import app
+from pipeline.ocr.stored import StoredText
+from pipeline.storage import forgetting, view_tables
+from pipeline.storage.current import VIEW_SQL
+from pipeline.storage.lease import Lease
+from pipeline.storage.results import SKIPPED
+from pipeline.storage.store import open_store
+from pipeline.storage.texts import TextStore
+from tests.support.books import IBAN, as_read, books, clerk, confirm, invoice
+from tests.support.results import add_failure, add_results, add_revisions, reading, subject
+from tests.support.texts import document
+
+RELEASED = Path(__file__).parents[1] / "released"
+JANE = "fields.vendor_name.value = 'Jane Doe'"
+
+
+def tcpn(*arguments, status=0):
+    run = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False, env={"COLUMNS": "200"})
+    assert run.exit_code == status
+    return run.stdout
+
+
+def everything(dest):
+    """All that its files hold, with tables unpacked."""
+
+    def spelled(data):
+        if data.startswith(b"PK"):
+            archive = zipfile.ZipFile(io.BytesIO(data))
+            return "".join(spelled(archive.read(name)) for name in archive.namelist())
+        return str(pq.read_table(io.BytesIO(data)).to_pylist() if data.startswith(b"PAR1") else data)
+
+    return "".join(f"{path} {spelled(path.read_bytes())}" for path in dest.rglob("*") if path.is_file())
+
+
+def test_forget_shows_and_then_erases_every_trace(tmp_path):
+    dest, inbox = tmp_path / "dest", tmp_path / "in.pdf"
+    inbox.touch()
+    janes = [invoice(name, vendor_name="Jane Doe") for name in ("doe-1", "doe-rejected", "doe-misread")]
+    janes[0] = replace(janes[0], source=str(inbox))
+    janes[2] = invoice("doe-misread", vendor_name="Other")
+    copy = replace(janes[0], source="/in/doe-copy", document="doe-copy")
+    add_results(dest, [*janes, copy, kept := invoice("kept", vendor_name="Nobody"), invoice("plain")])
+    add_revisions(dest, [invoice("doe-1", vendor_name="Jane Doe", day=1)])
+    add_failure(dest, "doe-copy", "timeout")
+    add_failure(dest, "doe-notes.txt", "not_a_document", SKIPPED)
+    clerk(dest).reject(subject(janes[1]), "not_invoice")
+    confirm(dest, janes[2], vendor_name="Jane Doe")
+    confirm(dest, kept)
+    TextStore(open_store(str(dest))).put(janes[0].sha256, StoredText.encode(document("Jane Doe"), "given"))
+    (dest / "documents/.1.tcpn-partial").write_text("Jane Doe")
+
+    shown = tcpn("forget", dest, "--where", JANE, status=1)
+    assert "3 rows from 4 files, with the text and 2 decisions" in shown and "Add --yes" in shown
+    assert "doe-misread" in books(dest)
+    assert f"read it again: 1 file\n  {inbox}" in tcpn("forget", dest, "--where", JANE, "--yes")
+    assert "1 failed or skipped file" in tcpn("forget", dest, "--where", "document LIKE 'doe%'", "--yes")
+    assert books(dest).keys() == {"kept", "plain"} and query(dest, "FROM decisions").num_rows == 1
+    left = everything(dest)
+    assert "plain" in left and not any(trace in left for trace in ("Jane", "doe-", *(row.sha256 for row in janes)))
+    assert "No document matches" in tcpn("forget", dest, "--where", JANE, "--yes")
+    for where in ("", "nonsense = 1", "true; DROP VIEW invoices"):
+        with pytest.raises(TcpnError):
+            tcpn("forget", dest, "--where", where, "--yes")
+
+
+def test_what_would_take_a_forgotten_rows_place_goes_with_it(tmp_path):
+    same = {"invoice_number": "R-1", "total": D(5)}
+    old, new = (reading("again", {(1, 1): 1}, content=text, hashes="a")[0] for text in ("old", "new"))
+    new = replace(
+        new, document="a.pdf", last_page=2, page_hashes=("a", "b"), extracted_at=invoice("", day=1).extracted_at
+    )
+    batch = reading("batch", {(1, 1): 7, (2, 2): 8})
+    add_results(tmp_path, [invoice("a.pdf", **same), invoice("scan", day=1, **same), old, new, *batch, invoice("b")])
+    doomed = forgetting.find_doomed(str(tmp_path), "document = 'a.pdf' OR fields.total.value = 7")
+    assert [(row.document, row.goes_as) for row in doomed.rows] == [
+        *[("a.pdf", None)] * 2,
+        ("again", "earlier version"),
+        ("batch", None),
+        ("batch", "same file"),
+        ("scan", "duplicate"),
+    ]
+
+
+def test_a_stopped_erasure_hides_its_rows_and_a_reader_puts_none_back(tmp_path, monkeypatch):
+    def stop(*_):
+        raise KeyboardInterrupt
+
+    dest = str(tmp_path)
+    add_results(dest, [invoice("doe", vendor_name="Jane Doe"), invoice("roe", vendor_name="Joan Roe"), invoice("b")])
+    doomed, roe = forgetting.find_doomed(dest, JANE), forgetting.find_doomed(dest, "document = 'roe'")
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(forgetting, "erase_rows", stop)
+        forgetting.erase(dest, doomed)
+    assert books(dest).keys() == {"roe", "b"} and "An erasure has not ended" in tcpn("status", dest)
+    direct = duckdb.connect().sql(VIEW_SQL.replace("DEST/", f"{dest}/") + "SELECT count(*) FROM documents")
+    assert direct.fetchall() == [(2,)]
+    assert "1 document that was stopped" in tcpn("forget", dest, "--yes")
+
+    work, is_waiting = view_tables.ViewTables._work, threading.Event()
+    eraser = threading.Thread(target=forgetting.erase, args=(dest, roe, lambda _: is_waiting.set()))
+
+    def work_while_it_is_erased(tables, folder):
+        with Lease(open_store(dest)):
+            eraser.start()
+            assert is_waiting.wait(30)
+        work(tables, folder)
+        eraser.join()
+
+    monkeypatch.setattr(view_tables.ViewTables, "_work", work_while_it_is_erased)
+    assert books(dest).keys() == {"roe", "b"}
+    assert "Jane" not in everything(tmp_path) and "Joan" not in everything(tmp_path)
+
+
+def test_a_released_dest_is_explained_and_forgotten_and_its_models_are_named(tmp_path):
+    dest = shutil.copytree(RELEASED / "dest", tmp_path / "dest")
+    picture = tmp_path / "receipt.png"
+    shown = tcpn("explain", dest, "receipt-en.jpg", "--text", "--picture", picture)
+    assert "ana confirmed it" in shown and "Text of page 1" in shown and "from the stored text" in shown
+    assert Image.open(picture).convert("L").getextrema()[0] < 50
+    where = "document = 'receipt-en.jpg'"
+    shown = tcpn("forget", dest, "--where", where, "--yes", "--registry", RELEASED / "registry")
+    assert "88510a8f02caa3e0" in shown and "labels and text of 1 document" in shown and "1657f770" not in shown
+    assert "receipt-en" not in everything(dest)
+    assert json.loads(tcpn("status", dest, "--json"))["files"] == query(dest, "FROM documents").num_rows > 0
+
+
+def test_status(tmp_path):
+    rows = [invoice(name, vendor_name=name * 5) for name in "abcd"]
+    flagged = [invoice(name, vendor_name=name * 5, reasons=["sum_mismatch"]) for name in "xy"]
+    add_results(tmp_path, rows + flagged)
+    for name, day in (("a", -1), ("locked.pdf", 0), ("locked.pdf", 1)):
+        add_failure(tmp_path, name, "password", day=day)
+    add_failure(tmp_path, "notes.docx", "not_a_document", SKIPPED)
+    confirm(tmp_path, rows[0])
+    confirm(tmp_path, rows[1], total=D(1))
+    confirm(tmp_path, flagged[0], total=D(2))
+    clerk(tmp_path).reject(subject(rows[2]), "not_invoice")
+    found = json.loads(tcpn("status", tmp_path, "--json"))
+    expected = {"files": 6, "invoices": 5, "cleared": 1, "confirmed": 3, "waiting": 1, "rejected": 1}
+    expected |= {"review_rate": 0.4, "recent_review_rate": None, "waiting_for": {"sum_mismatch": 1}}
+    expected |= {"cleared_checked": 3, "cleared_corrected": 2, "corrected_fields": {"total": 1}}
+    expected |= {"failed": {"password": {"count": 1, "examples": ["locked.pdf"]}}}
+    assert {name: found[name] for name in expected} == expected
+    shown = tcpn("status", tmp_path)
+    assert "2 corrected of 3" in shown and "1 not_a_document: notes.docx" in shown
+
+
+def test_explain(tmp_path):
+    row = invoice("2025/a.pdf", vendor_name="[red]\x1b[2J", subtotal=D(10), tax=D(2), total=D(99), iban=IBAN)
+    row = replace(row, extraction=replace(row.extraction, rivals={"total": (as_read("12,00", D(12)),)}))
+    add_results(tmp_path, [row, invoice("2025/b.pdf"), invoice("2026/b.pdf"), *reading("c", {(1, 1): 1, (2, 3): 2})])
+    add_failure(tmp_path, "locked.pdf", "password")
+    clerk(tmp_path).correct(subject(row), {"tax": D(3)})
+    shown = " ".join(tcpn("explain", tmp_path, "a.pdf").split())
+    for text in ('or 12.00 ("12,00") 95%', "the model's 2.00", "FAILED Subtotal and tax make 13", "[red] [2J"):
+        assert text in shown
+    [found] = json.loads(tcpn("explain", tmp_path, row.sha256[:8], "--json"))["rows"]
+    checks = {check["name"]: check["passed"] for check in found["checks"]}
+    assert checks.items() >= {"sum_mismatch": False, "iban_mismatch": True, "possible_duplicate": True}.items()
+    assert "items_mismatch" not in checks and found["decisions"][0]["text"] == "changed Tax"
+    assert "c, p. 2–3" in tcpn("explain", tmp_path, "c")
+    assert "gave no row (password)" in tcpn("explain", tmp_path, "locked.pdf")
+    for name, message in (("b.pdf", "2 files fit"), ("z.pdf", "has no document")):
+        with pytest.raises(TcpnError, match=message):
+            tcpn("explain", tmp_path, name)
+
+
+def test_evaluate_scores_each_row_of_a_cut_file_by_its_latest_reading(tmp_path):
+    add_results(tmp_path, reading("a.pdf", {(1, 3): 9}))
+    add_revisions(tmp_path, reading("a.pdf", {(1, 1): 1, (2, 3): 2}, at=invoice("", day=1).extracted_at))
+    (labels := tmp_path / "labels.csv").write_text("document,pages,total\na.pdf,1,1\na.pdf,2-3,5\n")
+    misses = json.loads(tcpn("evaluate", tmp_path, "--labels", labels, "--json"))["misses"]
+    assert [(miss["document"], miss["value"]) for miss in misses] == [("a.pdf, p. 2-3", "2.00")]
