@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 
 from pipeline.core.fields import Field
 from pipeline.review.queue import SUMMARY
-from pipeline.storage.view_sql import STEPS, quoted, work_sql
+from pipeline.storage.view_sql import STEPS, deferred, quoted, work_sql
 
 _DOUBT = 0.5
 """How sure a row is at most if it is flagged for anything but a low confidence."""
@@ -24,7 +24,7 @@ FROM _merged"""
 
 def start_sql(tables: Mapping[str, str]) -> str:
     """The database `review`, over the snapshot's tables. Only what changes after the start is stored in it."""
-    return f"""ATTACH ':memory:' AS review;
+    return deferred(f"""ATTACH ':memory:' AS review;
     CREATE VIEW review.results AS {tables["_stored"]};
     CREATE VIEW review.parties AS {tables["_given_parties"]};
     CREATE TABLE review.new_lines AS FROM ({tables["_lines"]}) LIMIT 0;
@@ -36,7 +36,7 @@ def start_sql(tables: Mapping[str, str]) -> str:
         UNION ALL FROM review.new_books;
     CREATE TABLE review.links AS
         SELECT unnest([sha256, previous]) AS sha256, unnest([previous, versions.sha256]) AS other
-        FROM ({tables["_lineages"]}) AS versions WHERE may_be_same"""
+        FROM ({tables["_lineages"]}) AS versions WHERE may_be_same""")
 
 
 FIRST_STEP = STEPS["files"].replace("CREATE ", "CREATE OR REPLACE TEMP ")

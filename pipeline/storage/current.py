@@ -19,7 +19,7 @@ from pipeline.storage.decisions import Decision
 from pipeline.storage.results import DOCUMENTS, FAILURES, SKIPPED
 from pipeline.storage.snapshot import take_snapshot
 from pipeline.storage.store import open_store
-from pipeline.storage.view_sql import STEPS, items_sql, statement
+from pipeline.storage.view_sql import STEPS, deferred, items_sql, statement
 from pipeline.storage.view_sql import quoted as quoted
 from pipeline.storage.view_tables import ViewTables
 
@@ -90,7 +90,7 @@ def connect_views(tables: ViewTables) -> duckdb.DuckDBPyConnection:
     steps += [STEPS["views"], _FAILURES_SQL, _SKIPPED_SQL, items_sql(tables.fields), _PAIRS_SQL]
     defined = tables.inputs | tables.outputs()
     tables.define(connection := tables.connect(), defined)
-    return connection.execute(";\n".join(steps))
+    return connection.execute(deferred(";\n".join(steps)))
 
 
 @contextmanager

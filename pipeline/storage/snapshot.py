@@ -73,9 +73,8 @@ class Snapshot:
         return list(known.values())
 
     def kept(self, name: str, recipe: str, build: Callable[[Path], None], keep: bool = True) -> Path:
-        """A folder that `build` fills, or has filled from the same packs and `recipe`, which is all else it uses."""
-        inputs = [recipe, *self.journal, *(f"{each.pack.key} {each.pack.version}" for each in self.packs)]
-        key = f"{SNAPSHOT}{name}-{hashlib.blake2b(repr(inputs).encode(), digest_size=16).hexdigest()}"
+        """A folder that `build` fills, or has filled from the same rows, decisions and `recipe`."""
+        key = f"{SNAPSHOT}{name}-{self._state()}-{_digest(recipe)}"
         folder = self.local.new_path()
         folder.mkdir()
         if not (key in self._stored and self._unzip(key, folder)):
@@ -83,6 +82,10 @@ class Snapshot:
             if keep:
                 self._write(lambda: self._write_folder(folder, name, key))
         return folder
+
+    def _state(self) -> str:
+        packs = (each.pack for each in self.packs if each.pack.table not in (FAILURES, SKIPPED))
+        return _digest(repr([self.journal, *((pack.key, pack.version) for pack in packs)]))
 
     def _list(self) -> dict[str, FileInfo]:
         with suppress(StoreError):
@@ -136,7 +139,8 @@ class Snapshot:
                 each.pack.version = file.version if file else "lost"
         self._dest.write(_INDEX, _Index(packs=[each.pack for each in self.packs]).model_dump_json().encode())
         # Only what was there before: anything newer may be another reader's, and goes the next time.
-        for key in self._stored.keys() - {_INDEX, *(each.pack.key for each in self.packs)}:
+        unused, state = self._stored.keys() - {_INDEX, *(each.pack.key for each in self.packs)}, self._state()
+        for key in (key for key in unused if state not in key):
             _discard(self._dest, key)
             del self._stored[key]
 
@@ -172,6 +176,10 @@ def drop_snapshot(dest: Store) -> None:
     for file in list(dest.list(SNAPSHOT)):
         if file.size:
             _discard(dest, file.key)
+
+
+def _digest(text: str) -> str:
+    return hashlib.blake2b(text.encode(), digest_size=12).hexdigest()
 
 
 def _discard(dest: Store, key: str) -> None:

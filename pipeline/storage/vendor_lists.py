@@ -7,7 +7,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from pydantic import BaseModel
 
 from pipeline.core.errors import TcpnError
-from pipeline.labels.label import file_rows
 from pipeline.labels.rows import Cells
 from pipeline.storage.cells import without_controls
 from pipeline.storage.store import read_bytes
@@ -51,6 +50,8 @@ class Vendor(BaseModel):
 
 def read_vendors(location: str) -> list[Vendor]:
     """Rows with the same id are one vendor, as when it has two accounts. Without an id, the name is the id."""
+    from pipeline.labels.label import file_rows  # Slow to import, and every query needs `Vendor`.
+
     headers: dict[str, None] = {}
 
     def wanted(header: str) -> str:

@@ -29,6 +29,11 @@ def statement(name: str) -> str:
     return str(re.findall(rf"^CREATE \w+ {name}\b.*?;$", "\n".join(STEPS.values()), re.MULTILINE | re.DOTALL)[0])
 
 
+def deferred(sql: str) -> str:
+    """With its views bound only when they are used, since binding one goes through the columns of every file."""
+    return re.sub(r"^( *CREATE VIEW \S+) AS\b", r"\1 WITH (defer_binding) AS", sql, flags=re.MULTILINE)
+
+
 def items_sql(fields: Sequence[Field]) -> str:
     """`doubtful` names the cells of a line that are unsure or have no single reading, until its row is confirmed."""
     members = [field.name for field in fields if (field.group or "").lower() == "items"]

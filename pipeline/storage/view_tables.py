@@ -10,15 +10,16 @@ from datetime import datetime
 from pathlib import Path
 
 import duckdb
+import pyarrow as pa
 import pyarrow.parquet as pq
 
 from pipeline.core.fields import Field
 from pipeline.storage.decisions import LABELS
 from pipeline.storage.packs import LINES
 from pipeline.storage.parties import read_parties
-from pipeline.storage.results import DOCUMENTS, FAILURES, REVISIONS, SKIPPED, encode_failures, encode_results
+from pipeline.storage.results import DOCUMENTS, FAILURES, REVISIONS, SKIPPED, documents_schema, failures_schema
 from pipeline.storage.snapshot import Snapshot
-from pipeline.storage.view_sql import literal, quoted, work_sql
+from pipeline.storage.view_sql import deferred, literal, quoted, work_sql
 
 _OFF = ("autoinstall_known_extensions", "autoload_known_extensions", "python_enable_replacements")
 _ROW_ID = "(file_index::BIGINT << 32) + file_row_number"
@@ -47,18 +48,17 @@ class ViewTables:
         self.snapshot, self._before = snapshot, before
         self.fields = snapshot.fields() if snapshot.paths(DOCUMENTS) else _bundled_fields()
         self._parties = read_parties(snapshot.local.dest, before)
-        self._results = self._files(DOCUMENTS, encode_results([], self.fields))
+        self._results = self._files(DOCUMENTS, documents_schema(self.fields))
         first_revision = len(self._results)
         self._results += snapshot.paths(REVISIONS)
-        pq.write_table(LINES.empty_table(), no_lines := snapshot.local.new_path())
         contents = [sha256 for erasure in snapshot.erasing for sha256 in erasure.contents]
         sources = [source for erasure in snapshot.erasing for source in erasure.sources]
         self.inputs = {
             "_stored": f"SELECT *, {_ROW_ID} AS stored_id, file_index >= {first_revision} AS is_revision "
             + self._from(self._results, "extracted_at", "sha256", contents),
-            "_lines": self._from([no_lines, *snapshot.paths(LABELS)], "decided_at", "sha256", contents),
-            "_failures": self._from(self._files(FAILURES, encode_failures([])), "failed_at", "source", sources),
-            "_skipped": self._from(self._files(SKIPPED, encode_failures([])), "failed_at", "source", sources),
+            "_lines": self._from(self._files(LABELS, LINES), "decided_at", "sha256", contents),
+            "_failures": self._from(self._files(FAILURES, failures_schema()), "failed_at", "source", sources),
+            "_skipped": self._from(self._files(SKIPPED, failures_schema()), "failed_at", "source", sources),
             "_given_parties": f"SELECT {literal(self._parties.model_dump_json())} AS content",
         }
         self._outputs: dict[str, str] = {}
@@ -74,7 +74,7 @@ class ViewTables:
 
     @staticmethod
     def define(connection: duckdb.DuckDBPyConnection, tables: Mapping[str, str]) -> None:
-        connection.execute("".join(f"CREATE VIEW {name} AS {sql};" for name, sql in tables.items()))
+        connection.execute(deferred("".join(f"CREATE VIEW {name} AS {sql};\n" for name, sql in tables.items())))
 
     def outputs(self) -> dict[str, str]:
         """Those of `_KEPT`, then `_merged`, and `_states`, which is `_merged` without the values and quick to read."""
@@ -92,7 +92,8 @@ class ViewTables:
 
     def kept(self, name: str, recipe: str, build: Callable[[Path], None]) -> Path:
         """A folder that `build` fills from the view by the SQL of `recipe`, once for each state of the DEST."""
-        code = [duckdb.__version__, work_sql(), _KEPT, _PATCHED, _STATES, encode_results([], self.fields), recipe]
+        columns = documents_schema(self.fields).serialize().to_pybytes()
+        code = [duckdb.__version__, work_sql(), _KEPT, _PATCHED, _STATES, columns, recipe]
         inputs = repr([*code, self._parties.model_dump_json(), self._before])
         return self.snapshot.kept(name, inputs, build, keep=self._before is None)
 
@@ -110,9 +111,9 @@ class ViewTables:
             for name, sql in (_KEPT | {"_patched": patched, "_states": states}).items():
                 copy(connection, sql, folder / name)
 
-    def _files(self, table: str, empty: bytes) -> list[Path]:
+    def _files(self, table: str, schema: pa.Schema) -> list[Path]:
         """A file without rows gives each view its columns, whatever the DEST lacks so far."""
-        (path := self.snapshot.local.new_path()).write_bytes(empty)
+        pq.write_table(pa.Table.from_batches([], schema), path := self.snapshot.local.new_path(), store_schema=False)
         return [path, *self.snapshot.paths(table)]
 
     def _from(self, paths: Iterable[Path], time: str, name: str, erased: list[str]) -> str:

@@ -61,13 +61,17 @@ WITH corrections AS (
     SELECT sha256, arg_max(cells ->> '$.invoice_number.value', decided_at) AS corrected_number,
         arg_max(cells ->> '$.date.value', decided_at) AS corrected_date
     FROM _in_force WHERE action = 'correct' GROUP BY ALL
+), saved_again AS MATERIALIZED (
+    SELECT source, sha256, first_page, last_page, extracted_at, page_hashes, fields
+    FROM _stored SEMI JOIN (
+        SELECT source, stored_id FROM _stored_once
+        WHERE NOT is_revision AND source IN (SELECT source FROM _rows GROUP BY ALL HAVING count(*) > 1)
+    ) USING (source, stored_id)
 ), files AS (
     SELECT source, sha256, max(last_page) AS last_page, min(extracted_at) AS extracted_at,
         flatten(list(page_hashes ORDER BY first_page) FILTER (page_hashes IS NOT NULL)) AS page_hashes,
         arg_min(to_json(fields), first_page) AS reading
-    FROM _stored_once
-    WHERE NOT is_revision AND source IN (SELECT source FROM _rows GROUP BY ALL HAVING count(*) > 1)
-    GROUP BY source, sha256
+    FROM saved_again GROUP BY source, sha256
 ), contents AS (
     SELECT *, sha256 IN (SELECT sha256 FROM _stored WHERE first_page > 1) AS is_cut,
         (last_page, min(extracted_at) OVER (PARTITION BY sha256), sha256) AS rank, -- No two can replace each other.
