@@ -3,7 +3,7 @@
 python -m benchmarks.queries [CASE ...] [--keep FOLDER]
 
 The first sum finds no snapshot, and each command after it does. The last sum follows one more run and decision. With
-`--keep`, each DEST is built once and stays.
+`--keep`, each DEST is built once and stays. The case `s3` counts the requests to a local SeaweedFS.
 """
 
 import json
@@ -11,6 +11,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from collections import Counter
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from hashlib import sha256
@@ -128,9 +129,7 @@ def fill(dest: str, rows: int, files: int, confirmations: int) -> None:
         line["id"] = f"{line['id'][:-12]}{number:012x}"
         for name, value in (("invoice_number", str(number)), ("date", day(number).isoformat())):
             line["fields"][name] = line["cells"][name]["text"] = line["cells"][name]["value"] = value
-        path = Path(dest, f"labels/{line['sha256'][:3]}/{line['sha256']}.{line['id']}.jsonl")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(json.dumps(line) + "\n")
+        store.write(f"labels/{line['sha256'][:3]}/{line['sha256']}.{line['id']}.jsonl", json.dumps(line).encode())
 
 
 def add_one(dest: str) -> None:
@@ -166,8 +165,29 @@ def measure(dest: str, scratch: Path) -> None:
     show("A sum after a run and a decision", *tcpn, "query", dest, SUM)
 
 
+def count_requests(rows: int = 1500, files: int = 300, confirmations: int = 300) -> None:
+    from tests.support.proxy import s3_proxy
+    from tests.support.s3 import BUCKET, server
+
+    server()
+    fill(dest := f"s3://{BUCKET}/queries", rows, files, confirmations)
+    print(f"{rows:,} rows in {files:,} files on S3, {confirmations:,} confirmed")
+    with s3_proxy() as proxy:
+        for title in ("The first sum", "A sum", "A sum after a run and a decision"):
+            if "after" in title:
+                add_one(dest)
+            proxy.requests.clear()
+            command = [sys.executable, "-m", "pipeline", "query", dest, SUM]
+            subprocess.run(command, env=os.environ | {"AWS_ENDPOINT_URL": proxy.url}, check=True, capture_output=True)
+            kinds = Counter("LIST" if "list-type" in path else method for method, path, _ in proxy.requests)
+            print(f"  {title + ':':34}", kinds.total(), "requests:", dict(kinds))
+
+
 def main(cases: Annotated[list[str] | None, typer.Argument()] = None, keep: Path | None = None) -> None:
-    for name in cases or CASES:
+    for name in cases or [*CASES, "s3"]:
+        if name == "s3":
+            count_requests()
+            continue
         with tempfile.TemporaryDirectory() as scratch:
             dest = str((keep or Path(scratch)) / name)
             if not Path(dest).exists():  # In another process, since a child's peak memory starts at its parent's.

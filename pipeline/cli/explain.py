@@ -84,7 +84,11 @@ def _show(found: "Explanation", console: Console) -> None:
         reasons = [f"{reason}: {note or reason_text(reason)}" for reason, note in row["reasons"].items()]
         _section("Reasons for review", reasons, console)
         _values(row, console)
-        checks = [f"{'passed' if check.passed else 'FAILED'}  {check.text}" for check in row["checks"]]
+        checks = [
+            f"{'passed' if check.passed else 'FAILED'}  {check.text}"
+            + " The model's reading failed this when it was made." * (check.passed and check.name in row["reasons"])
+            for check in row["checks"]
+        ]
         _section("Checks", checks, console)
         decisions = [f"{moment(each['decided_at'])}  {each['reviewer']} {each['text']}" for each in row["decisions"]]
         _section("Decisions", decisions, console)

@@ -43,17 +43,19 @@ class FlatTables:
 
     def queries(self, separator: str = ".") -> dict[str, str]:
         """Each table's, by a name that suits a sheet or a file. `separator` stands between a group and its member."""
-        tables = {INVOICES: _select(self._first | self._columns, "chosen", "")}
+        tables = {INVOICES: _select(self._first | self._columns)}
         beside = {name: self._values[name] for name in _BESIDE_ITEMS if name in self._values}
+        first, keys = (self._first, _LABEL_KEYS) if self._as_labels else (self._first | beside, _KEYS)
         for each in self._lists:
-            columns = self._first | ({} if self._as_labels else beside | {each.counter: "line"})
-            keys = _LABEL_KEYS if self._as_labels else _KEYS
+            members = {} if self._as_labels else {each.counter: "line"}
             for header, value in each.columns.items():
-                columns[_free(header.replace(".", separator), [*columns, *keys], "field_")] = value
-            rows = f"(SELECT *, generate_subscripts({each.sql}, 1) AS line, unnest({each.sql}) AS item FROM chosen)"
-            tables[_free(re.sub(r"\W", "_", each.name)[:24], tables, "_")] = _select(
-                columns | keys, rows, ", rows.line"
-            )
+                members[_free(header.replace(".", separator), [*first, *members, *keys], "field_")] = value
+            # The invoices are sorted before their lists are unpacked, which is far quicker than sorting the lines.
+            line = ", ".join(f"{quoted(header)}: {value}" for header, value in members.items())
+            invoices = _select(first | {"_lines": f"[{{{line}}} FOR item, line IN {each.sql}]"} | keys)
+            name = _free(re.sub(r"\W", "_", each.name)[:24], tables, "_")
+            before, after = (", ".join(map(quoted, headers)) for headers in (first, keys))
+            tables[name] = f"SELECT {before}, unnest(_lines, max_depth := 2), {after} FROM ({invoices})"
         return tables
 
     def counts(self) -> dict[str, int]:
@@ -93,9 +95,9 @@ def _free(name: str, taken: Collection[str], prefix: str) -> str:
     return name
 
 
-def _select(columns: dict[str, str], rows: str, then_by: str) -> str:
+def _select(columns: dict[str, str]) -> str:
     listed = ", ".join(f"{expression} AS {quoted(header)}" for header, expression in columns.items())
-    return f"SELECT {listed} FROM {rows} AS rows ORDER BY rows.document, rows.sha256, rows.first_page{then_by}"
+    return f"SELECT {listed} FROM chosen ORDER BY chosen.document, chosen.sha256, chosen.first_page"
 
 
 def _lists(current: Current) -> list[_List]:

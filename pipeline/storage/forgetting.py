@@ -102,6 +102,8 @@ def find_doomed(dest: str, where: str | None) -> Doomed:
     with open_current(dest) as current:
         run = current.connection.execute
         run(f"{statement('_as_decided')} {_CANDIDATES}")
+        if where and list(map(str, current.connection.sql("FROM _readings").select(where).types)) != ["BOOLEAN"]:
+            raise TcpnError(f"--where takes one condition that is true or false, and {where!r} is none.")
         views = (current.connection.sql(_UNDER_EACH_NAME.format(view)) for view in ("_readings", "dropped"))
         shown, dropped = (view.filter(where or "false").select("sha256, first_page") for view in views)
         shown.union(dropped).create("matched")

@@ -5,6 +5,7 @@ import json
 import shutil
 import threading
 import zipfile
+from contextlib import closing
 from dataclasses import replace
 from decimal import Decimal as D
 from pathlib import Path
@@ -18,6 +19,7 @@ from typer.testing import CliRunner
 from pipeline import TcpnError, query
 from pipeline.cli.main import app
 from pipeline.ocr.stored import StoredText
+from pipeline.review.rows import Rows, UnknownError
 from pipeline.storage import forgetting, view_tables
 from pipeline.storage.current import VIEW_SQL
 from pipeline.storage.lease import Lease
@@ -76,7 +78,7 @@ def test_forget_shows_and_then_erases_every_trace(tmp_path):
     left = everything(dest)
     assert "plain" in left and not any(trace in left for trace in ("Jane", "doe-", *(row.sha256 for row in janes)))
     assert "No document matches" in tcpn("forget", dest, "--where", JANE, "--yes")
-    for where in ("", "nonsense = 1", "true; DROP VIEW invoices"):
+    for where in ("", "nonsense = 1", "fields.total.value", "true; DROP VIEW invoices"):
         with pytest.raises(TcpnError):
             tcpn("forget", dest, "--where", where, "--yes")
 
@@ -127,6 +129,16 @@ def test_a_stopped_erasure_hides_its_rows_and_a_reader_puts_none_back(tmp_path, 
     monkeypatch.setattr(view_tables.ViewTables, "_work", work_while_it_is_erased)
     assert books(dest).keys() == {"roe", "b"}
     assert "Jane" not in everything(tmp_path) and "Joan" not in everything(tmp_path)
+
+
+def test_an_open_review_page_lets_go_of_an_erased_document(tmp_path):
+    add_results(tmp_path, [row := invoice("doe", vendor_name="Jane Doe", reasons=["sum_mismatch"])])
+    with closing(Rows(str(tmp_path))) as rows:
+        assert rows.content(row.sha256).rows
+        tcpn("forget", tmp_path, "--where", JANE, "--yes")
+        with pytest.raises(UnknownError):
+            rows.content(row.sha256)
+        assert rows.queue.count_open() == 0
 
 
 def test_a_released_dest_is_explained_and_forgotten_and_its_models_are_named(tmp_path):
