@@ -1,5 +1,6 @@
 """Finds the documents that a condition names, and erases all that a DEST holds of them."""
 
+import hashlib
 import re
 from collections.abc import Callable, Iterator, Set
 from concurrent.futures import ThreadPoolExecutor
@@ -18,7 +19,7 @@ from pipeline.storage.decisions import LABELS, decision_files, read_decision_fil
 from pipeline.storage.erasing import erase_rows
 from pipeline.storage.erasures import begin_erasure, end_erasure, journal, pending_erasures
 from pipeline.storage.lease import Lease
-from pipeline.storage.originals import find_file
+from pipeline.storage.originals import find_file, read_source
 from pipeline.storage.results import DOCUMENTS, FAILURES, REVISIONS, SKIPPED
 from pipeline.storage.snapshot import drop_snapshot
 from pipeline.storage.texts import TextStore
@@ -113,6 +114,7 @@ def find_doomed(dest: str, where: str | None) -> Doomed:
         unread = []
         with suppress(duckdb.BinderException):  # The condition is about values, which these files lack.
             unread = current.connection.sql(_UNREAD).filter(where or "false").select("source").distinct().fetchall()
+        sources = sorted(source for (source,) in unread)
         [(decisions, pupils)] = run(
             """SELECT (SELECT count(DISTINCT id) FROM _lines SEMI JOIN doomed USING (sha256)),
                 (SELECT count(DISTINCT (sha256, first_page)) FROM (
@@ -122,9 +124,9 @@ def find_doomed(dest: str, where: str | None) -> Doomed:
         ).fetchall()
         return Doomed(
             rows=[DoomedRow(*row) for row in run(_ROWS).fetchall()],
-            contents=set(_column(current, "SELECT sha256 FROM doomed")),
+            contents=set(_column(current, "SELECT sha256 FROM doomed")) | _contents_without_rows(current, sources),
             sources=_column(current, "SELECT DISTINCT source FROM _rows SEMI JOIN doomed USING (sha256) ORDER BY ALL"),
-            unread=sorted(source for (source,) in unread),
+            unread=sources,
             decisions=decisions,
             pupils=pupils,
             values=set(_values(current)),
@@ -167,6 +169,16 @@ def left_in_source(doomed: Doomed) -> list[str]:
 
 def _column(current: Current, sql: str) -> list[str]:
     return [value for (value,) in current.connection.execute(sql).fetchall()]
+
+
+def _contents_without_rows(current: Current, sources: list[str]) -> set[str]:
+    """Text is stored even if the model then fails. A failure has no hash, so only the file can tell which text."""
+    run, contents = current.connection.execute, set()
+    sql = "SELECT DISTINCT source FROM _failures WHERE reason = 'model_error' AND source IN (SELECT unnest(?::TEXT[]))"
+    for (source,) in run(sql, [sources]).fetchall():
+        with suppress(StoreError):
+            contents |= {hashlib.sha256(data).hexdigest()} if (data := read_source(source)) else set()
+    return {sha256 for sha256 in contents if not run("FROM _rows WHERE sha256 = ?", [sha256]).fetchall()}
 
 
 def _values(current: Current) -> list[str]:

@@ -16,18 +16,18 @@ import pytest
 from PIL import Image
 from typer.testing import CliRunner
 
-from pipeline import TcpnError, query
+from pipeline import TcpnError, export, query
 from pipeline.cli.main import app
 from pipeline.ocr.stored import StoredText
 from pipeline.review.rows import Rows, UnknownError
 from pipeline.storage import forgetting, view_tables
 from pipeline.storage.current import VIEW_SQL
 from pipeline.storage.lease import Lease
-from pipeline.storage.results import SKIPPED
+from pipeline.storage.results import SKIPPED, Failure, encode_failures
 from pipeline.storage.store import open_store
 from pipeline.storage.texts import TextStore
 from tests.support.books import IBAN, as_read, books, clerk, confirm, invoice
-from tests.support.results import add_failure, add_results, add_revisions, reading, subject
+from tests.support.results import START, add_failure, add_results, add_revisions, reading, result, subject
 from tests.support.texts import document
 
 RELEASED = Path(__file__).parents[1] / "released"
@@ -129,6 +129,23 @@ def test_a_stopped_erasure_hides_its_rows_and_a_reader_puts_none_back(tmp_path, 
     monkeypatch.setattr(view_tables.ViewTables, "_work", work_while_it_is_erased)
     assert books(dest).keys() == {"roe", "b"}
     assert "Jane" not in everything(tmp_path) and "Joan" not in everything(tmp_path)
+
+
+def test_the_text_of_a_file_on_which_the_model_failed_is_erased_too(tmp_path):
+    dest, source = open_store(str(tmp_path / "dest")), tmp_path / "doe"
+    source.write_text("doe")
+    failure = Failure(str(source), "doe", "1", "model_error", "", START)
+    dest.write("failures/000000/000000000.parquet", encode_failures([failure]))
+    TextStore(dest).put(invoice("doe").sha256, StoredText.encode(document("Jane Doe"), "given"))
+    tcpn("forget", dest.uri, "--where", "document = 'doe'", "--yes")
+    assert not list(dest.list("text/")) and json.loads(tcpn("status", dest.uri, "--json"))["failed"] == {}
+
+
+def test_a_dest_with_pairs_and_no_fields(tmp_path):
+    add_results(tmp_path, [result("form", {}, pairs=[("Name", "Jane")])], [])
+    assert "Jane" in tcpn("explain", tmp_path, "form") and "1 cleared" in tcpn("status", tmp_path)
+    assert export(tmp_path, tmp_path / "1.csv", changes="erp")[1].rows == 1
+    assert "1 row" in tcpn("forget", tmp_path, "--where", "pairs[1].value.text = 'Jane'", "--yes")
 
 
 def test_an_open_review_page_lets_go_of_an_erased_document(tmp_path):
