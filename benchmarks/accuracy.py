@@ -1,14 +1,13 @@
 """Trains with default settings, extracts the test documents and scores them. Figures are exact F1/value F1."""
 
-import shutil
 import time
 from pathlib import Path
 
 import typer
 
-import pipeline
 from benchmarks.sets import SETS, Bench, Set, show
 from pipeline.core.fields import Extraction, Field, FieldType, Mode
+from pipeline.core.text import DocumentText
 from pipeline.extraction.extractor import Extractor
 from pipeline.labels.label import Label
 from pipeline.labels.scoring import Score, same_value, score
@@ -17,7 +16,6 @@ from pipeline.models.common.examples import LabelledPages
 from pipeline.models.folder import Model
 from pipeline.ocr.settings import Ocr
 from pipeline.storage.models import load_model
-from pipeline.storage.results import read_extractions
 from pipeline.training.corpus import Labelled
 from pipeline.training.examples import erase
 from pipeline.values.parsing import text_key
@@ -29,11 +27,13 @@ def main(data: Path, names: list[str], work: Path = Path("work"), modes: bool = 
     for name in names:
         chosen = SETS[name]
         location = chosen.train and bench.trained(name, chosen)
-        test, out = bench.source(chosen, chosen.test), work / "results" / name
-        shutil.rmtree(out, ignore_errors=True)
-        pipeline.extract(test.source, out, model=location, text=test.text, date_order=chosen.date_order)
-        fields, extractions = read_extractions(str(out))
-        labels = test.read_labels()
+        model = load_model(location)
+        documents = bench.documents(chosen, chosen.test, model.manifest.needs_images)
+        # From the page alone: an embedded XML or a payment code would give the answers away.
+        extractor, fields, labels = Extractor(model), list(model.fields), bench.labels(chosen, chosen.test)
+        blank = extractor.extract(DocumentText(()))
+        extractions = {label.document: blank for label in labels}
+        extractions |= {each.label.document: extractor.extract(each.text, chosen.date_order) for each in documents}
         report = score(extractions, labels, fields, chosen.date_order)
         show(name, report)
         core = [f.path for f in fields if not f.group and f.type not in (FieldType.TEXT, FieldType.CURRENCY)]
@@ -46,7 +46,6 @@ def main(data: Path, names: list[str], work: Path = Path("work"), modes: bool = 
                 share = [label for label in labels if (_vendor(chosen, label) in seen) == known]
                 show(f"  {title}", score(extractions, share, fields, chosen.date_order))
         show_cleared(chosen, extractions, labels, fields)
-        model, documents = load_model(location), bench.documents(chosen, chosen.test)
         if "total" in report.fields:
             show_erased(chosen, model, documents)
         if modes:

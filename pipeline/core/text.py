@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from pipeline.core.e_invoice import EInvoice
+
 Box = tuple[float, float, float, float]
 """x0, y0, x1, y1, with y running down."""
 
@@ -12,6 +14,8 @@ LinePlaces = dict[int, list[int]]
 """Lines' indices by their page's."""
 
 SLIM = "slim"
+XML, MAIL = "xml", "mail"
+"""The origins of text that came without pages, and that tcpn has laid out itself."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,7 +29,7 @@ class Line:
     confidences: tuple[float, ...]
     """One per character, from 0 to 1."""
     origin: str
-    """`given`, `pdf`, or the recogniser's name: `slim`, the accurate one's, or both joined by a plus."""
+    """`given`, `pdf`, `xml`, `mail`, or the recogniser's name: `slim`, the accurate one's, or both joined by a plus."""
 
     @property
     def is_slim(self) -> bool:
@@ -49,6 +53,15 @@ class Picture:
 
 
 @dataclass(frozen=True, slots=True)
+class Code:
+    """A QR code that asks for a payment."""
+
+    text: str
+    box: Box
+    """From 0 to 1 on the page as displayed."""
+
+
+@dataclass(frozen=True, slots=True)
 class Page:
     """A page in its upright frame: turned and deskewed so that lines run left to right, with square units."""
 
@@ -59,6 +72,12 @@ class Page:
     """From the upright frame to 0..1 on the page as a viewer shows it. None when the two differ only in scale."""
     picture: Picture | None = None
     """Drawn only for a model that sees the page."""
+    codes: tuple[Code, ...] = ()
+
+    @property
+    def is_typeset(self) -> bool:
+        """Whether tcpn has laid it out, so that its file holds no picture of it."""
+        return bool(self.lines) and self.lines[0].origin in (XML, MAIL)
 
     @property
     def display_transform(self) -> Affine:
@@ -85,6 +104,12 @@ class DocumentText:
     """Every page of a file, blank ones included, in order."""
 
     pages: tuple[Page, ...]
+    e_invoice: EInvoice | None = None
+    """What the file's XML states. No model sees it."""
+
+    def part(self, first: int, last: int) -> "DocumentText":
+        """These pages, counted from 1. The XML speaks only of the whole file."""
+        return self if (first, last) == (1, len(self.pages)) else DocumentText(self.pages[first - 1 : last])
 
     @property
     def lacks_pictures(self) -> bool:

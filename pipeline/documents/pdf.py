@@ -24,6 +24,8 @@ _ZOOM = 200 / 72
 _RENDERED_PIXELS = 12_000_000
 _OUTLINE_SEGMENTS = 10
 """A filled path with more segments than this may be a letter; rules and boxes have fewer."""
+_CODE_SEGMENTS, _CODE_BOXES, _SAMPLE_STEP = 200, 100, 5
+"""The smallest payment code has some 200 runs of dark modules."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,9 +82,20 @@ class PdfPage:
         self.texts: list[Any] = []
         """PDFium's text objects, in drawing order."""
         self.images: list[tuple[Any, Bounds]] = []
+        self._paths: list[tuple[Any, int, Floats]] = []
         count = raw.FPDFPage_CountObjects(page)
         objects = (raw.FPDFPage_GetObject(page, index) for index in range(count))
         self.drawings = list(self._drawings(objects, self.from_user_space))
+
+    @property
+    def may_draw_code(self) -> bool:
+        """Whether a QR code may be among the paths that are no `drawings`: as one stroke, or as many small boxes."""
+        if any(segments > _CODE_SEGMENTS and not _is_filled(path) for path, segments, _ in self._paths):
+            return True
+        plain = [(path, matrix) for path, segments, matrix in self._paths if segments <= _OUTLINE_SEGMENTS]
+        sample = (_bounds(*each) for each in plain[::_SAMPLE_STEP]) if len(plain) >= _CODE_BOXES else ()
+        sides = (sorted((right - left, bottom - top)) for left, top, right, bottom in sample)
+        return sum(short > 0.6 and long < 25 for short, long in sides) * _SAMPLE_STEP >= _CODE_BOXES
 
     def render(self, bounds: Bounds) -> Grey:
         """A scan at its own resolution, anything else at 200 dpi."""
@@ -123,13 +136,14 @@ class PdfPage:
                 bounds = _bounds(item, to_display)
                 self.images.append((item, bounds))
                 yield Drawing(bounds, pixels)
-            elif kind == raw.FPDF_PAGEOBJ_PATH and _may_be_letters(item):
-                yield Drawing(_bounds(item, to_display), 0)
+            elif kind == raw.FPDF_PAGEOBJ_PATH:
+                segments = raw.FPDFPath_CountSegments(item)
+                if segments > _OUTLINE_SEGMENTS and _is_filled(item):
+                    yield Drawing(_bounds(item, to_display), 0)
+                self._paths.append((item, segments, to_display))
 
 
-def _may_be_letters(path: Any) -> bool:
-    if raw.FPDFPath_CountSegments(path) <= _OUTLINE_SEGMENTS:
-        return False
+def _is_filled(path: Any) -> bool:
     filled, stroked = ctypes.c_int(), ctypes.c_int()
     raw.FPDFPath_GetDrawMode(path, filled, stroked)
     return bool(filled.value)

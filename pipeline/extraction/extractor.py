@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from pipeline.core.fields import DateOrder, Extraction
 from pipeline.core.text import DocumentText
+from pipeline.extraction.invoices.required import Requirements
 from pipeline.extraction.resolver import Resolver
 from pipeline.models.backend import Backend
 from pipeline.models.common.candidates import Proposals
@@ -17,6 +18,7 @@ class Extractor:
         require_trained(model)
         self._predictor, self._backend = model.predictor(), backend or EmbeddedBackend(model)
         self.manifest, self._resolver = model.manifest, Resolver(model.manifest, require)
+        self.requirements = Requirements(model.manifest, require)
 
     def propose(self, text: DocumentText) -> Proposals:
         return self._predictor.propose(text, self._backend)

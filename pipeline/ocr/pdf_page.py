@@ -10,11 +10,12 @@ from itertools import combinations
 import cv2
 import numpy as np
 
-from pipeline.core.text import Line, Page
+from pipeline.core.text import Box, Code, Line, Page
 from pipeline.documents.arrays import Floats, Grey
 from pipeline.documents.glyphs import Glyph, read_glyphs
 from pipeline.documents.pdf import Bounds, PdfPage
 from pipeline.ocr import geometry
+from pipeline.ocr.codes import find_codes
 from pipeline.ocr.ink import find_ink
 from pipeline.ocr.layer import join_glyphs
 from pipeline.ocr.layer_check import is_contradicted
@@ -52,17 +53,26 @@ class PdfPageReader:
         if not glyphs or is_contradicted(page, glyphs, self._recognise):
             image = page.render((0, 0, page.width, page.height))
             if outdated and not page.is_annotated and all(line.origin != "pdf" for line in outdated.lines):
-                return mark_raised_cents(outdated, image)
-            return self._scan(image) if find_ink(image) else Page(page.width, page.height, ())
+                return replace(mark_raised_cents(outdated, image), codes=find_codes(image))
+            if not find_ink(image):
+                return Page(page.width, page.height, ())
+            return replace(self._scan(image), codes=find_codes(image))
         by_angle: dict[int, list[Glyph]] = defaultdict(list)
         for glyph in glyphs:
             by_angle[glyph.degrees].append(glyph)
         typed = [_Part(join_glyphs(same), geometry.turn(math.radians(angle))) for angle, same in by_angle.items()]
-        drawn = [part for bounds in _patches(page) if (part := self._read_patch(page, bounds, typed))]
-        return _merge(typed + drawn, page.width, page.height)
+        drawn: list[_Part] = []
+        codes: list[Code] = []
+        for bounds in _patches(page):
+            image = page.render(bounds)
+            codes += find_codes(image, _share(bounds, page))
+            if part := self._read_patch(image, bounds, typed):
+                drawn.append(part)
+        if page.may_draw_code:
+            codes = list(find_codes(page.render((0, 0, page.width, page.height))))
+        return replace(_merge(typed + drawn, page.width, page.height), codes=tuple(codes))
 
-    def _read_patch(self, page: PdfPage, bounds: Bounds, typed: list[_Part]) -> _Part | None:
-        image = page.render(bounds)
+    def _read_patch(self, image: Grey, bounds: Bounds, typed: list[_Part]) -> _Part | None:
         height, width = image.shape
         to_page = geometry.shift(*bounds[:2]) @ geometry.scale(bounds[2] - bounds[0], bounds[3] - bounds[1])
         _erase(image, typed, geometry.scale(width, height) @ np.linalg.inv(to_page))
@@ -91,6 +101,10 @@ def _patches(page: PdfPage) -> list[Bounds]:
     if overlap or len(boxes) > _MOST_PATCHES:
         boxes = [cv2.boundingRect(covered)]
     return [(x * cell, y * cell, (x + width) * cell, (y + height) * cell) for x, y, width, height in boxes]
+
+
+def _share(bounds: Bounds, page: PdfPage) -> Box:
+    return bounds[0] / page.width, bounds[1] / page.height, bounds[2] / page.width, bounds[3] / page.height
 
 
 def _overlap(one: Sequence[int], other: Sequence[int]) -> bool:

@@ -6,9 +6,13 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from pipeline.core.errors import DocumentError
-from pipeline.core.text import DocumentText, LinePlaces, Page
+from pipeline.core.text import MAIL, DocumentText, LinePlaces, Page
+from pipeline.documents.einvoice import is_e_invoice, read_e_invoice
+from pipeline.documents.einvoice.sheet import lay_out
 from pipeline.documents.formats import is_pdf
 from pipeline.documents.limits import MAX_BYTES, refuse_above
+from pipeline.documents.mail_body import body_rows, is_mail_body
+from pipeline.documents.typesetter import set_rows
 from pipeline.ocr.settings import DEFAULT_OCR, OcrSettings
 
 if TYPE_CHECKING:
@@ -30,13 +34,22 @@ class Reader:
         `on_page` is called after each page. `outdated` is the file's text from a reader in `SUCCESSORS`: what its
         faults cannot have touched is kept, so scans need no OCR again.
         """
+        if is_e_invoice(data):
+            invoice = read_e_invoice(data)
+            return DocumentText(lay_out(invoice).pages, invoice)
+        if is_mail_body(data):
+            return DocumentText(set_rows(body_rows(data), MAIL))
         pages = []
         earlier = (replace(page, picture=None) for page in (outdated.pages if outdated else ()))
         for page in self._pages(data, earlier):
             pages.append(page)
             if on_page:
                 on_page()
-        return DocumentText(tuple(pages))
+        if not is_pdf(data):
+            return DocumentText(tuple(pages))
+        from pipeline.documents.einvoice.embedded import embedded_e_invoice
+
+        return DocumentText(tuple(pages), embedded_e_invoice(data))
 
     def reread_lines(
         self, data: bytes, text: DocumentText, places: LinePlaces, on_page: Callable[[], None] = lambda: None
@@ -48,7 +61,7 @@ class Reader:
         pages = list(text.pages)
         for number, image in displayed_pages(data, places, on_page):
             pages[number] = reread_lines(pages[number], image, places[number], self._scanner.accurate)
-        return DocumentText(tuple(pages))
+        return replace(text, pages=tuple(pages))
 
     def _pages(self, data: bytes, outdated: Iterator[Page]) -> Iterator[Page]:
         if not data:
@@ -64,11 +77,13 @@ class Reader:
                 yield from (self._pdf_page_reader(page, next(outdated, None)) for page in pages)
         else:
             from pipeline.documents.images import image_pages
+            from pipeline.ocr.codes import find_codes
             from pipeline.ocr.raised_cents import mark_raised_cents
 
             for image in image_pages(data):
                 earlier = next(outdated, None)
-                yield mark_raised_cents(earlier, image) if earlier else self._scanner(image)
+                page = mark_raised_cents(earlier, image) if earlier else self._scanner(image)
+                yield replace(page, codes=find_codes(image))
 
     @cached_property
     def _pdf_page_reader(self) -> "PdfPageReader":

@@ -3,11 +3,12 @@
 import gzip
 import json
 from base64 import b64decode, b64encode
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from itertools import accumulate, pairwise
 from typing import Any
 
-from pipeline.core.text import DocumentText, Line, Page, Picture
+from pipeline.core.e_invoice import EInvoice
+from pipeline.core.text import Code, DocumentText, Line, Page, Picture
 from pipeline.core.versions import FORMAT_VERSION
 from pipeline.ocr.settings import SUCCESSORS
 
@@ -26,6 +27,8 @@ class StoredText:
     @classmethod
     def encode(cls, text: DocumentText, reader: str) -> "StoredText":
         content = {"format_version": FORMAT_VERSION, "reader": reader, "pages": [_pack(page) for page in text.pages]}
+        if text.e_invoice:
+            content["e_invoice"] = asdict(text.e_invoice)
         return cls(reader, gzip.compress(json.dumps(content, separators=(",", ":")).encode(), 6, mtime=0))
 
     @property
@@ -35,7 +38,8 @@ class StoredText:
 
     def decode(self) -> DocumentText:
         content = json.loads(gzip.decompress(self.data))
-        return DocumentText(tuple(_unpack(page) for page in content["pages"]))
+        stated = content.get("e_invoice")
+        return DocumentText(tuple(_unpack(page) for page in content["pages"]), stated and EInvoice(**stated))
 
 
 def _pack(page: Page) -> dict[str, Any]:
@@ -59,6 +63,8 @@ def _pack(page: Page) -> dict[str, Any]:
     }
     if page.picture:
         packed["picture"] = {"jpeg": b64encode(page.picture.jpeg).decode(), "box": list(map(float, page.picture.box))}
+    if page.codes:
+        packed["codes"] = [{"text": code.text, "box": [round(x, 4) for x in code.box]} for code in page.codes]
     return packed
 
 
@@ -71,4 +77,6 @@ def _unpack(page: dict[str, Any]) -> Page:
         lines.append(Line(line["text"], (x0, y0, x1, y1), edges, confidences, line["origin"]))
     drawn = page.get("picture")
     picture = drawn and Picture(b64decode(drawn["jpeg"]), tuple(drawn["box"]))
-    return Page(page["width"], page["height"], tuple(lines), page["to_display"] and tuple(page["to_display"]), picture)
+    codes = tuple(Code(code["text"], tuple(code["box"])) for code in page.get("codes", ()))
+    to_display = page["to_display"] and tuple(page["to_display"])
+    return Page(page["width"], page["height"], tuple(lines), to_display, picture, codes)

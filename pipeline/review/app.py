@@ -12,7 +12,7 @@ from pipeline.core.errors import TcpnError
 from pipeline.models.folder import Model
 from pipeline.review.desk import Desk, StaleError
 from pipeline.review.guard import guard
-from pipeline.review.pages import Pictures, words
+from pipeline.review.pages import Pictures, svg, words
 from pipeline.review.queue import Filter, Record, parse_id
 from pipeline.review.requests import Changes, Correction, Rejection, Split, Text, Undo, entered_values
 from pipeline.review.rows import Rows, UnknownError
@@ -159,6 +159,9 @@ def _add_pages(app: Flask, rows: Rows, sheets: Sheets) -> None:
     @app.get(f"{_PAGE}/picture")
     def picture(sha256: str, number: int) -> Response:
         sources = rows.content(sha256, (number, number)).sources
+        for page in sheets.text(sha256).pages[number - 1 : number]:
+            if page.is_typeset:
+                return Response(svg(page), mimetype="image/svg+xml")
         return Response(pictures.jpeg(sha256, sources, number, "small" in request.args), mimetype="image/jpeg")
 
     @app.get(f"{_PAGE}/words")

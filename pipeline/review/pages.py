@@ -7,6 +7,7 @@ from contextlib import closing
 from functools import lru_cache
 from itertools import islice
 from threading import Lock
+from xml.etree.ElementTree import Element, SubElement, tostring
 
 import pypdfium2 as pdfium
 from PIL import Image
@@ -21,6 +22,7 @@ _PIXELS = 4_000_000
 """A4 at about 200 dpi."""
 _THUMBNAIL_PIXELS = 120_000
 _LONGEST_SIDE = 30_000
+_NOT_XML = re.compile("[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 class Pictures:
@@ -37,6 +39,20 @@ class Pictures:
         file = io.BytesIO()
         image.save(file, "JPEG", quality=88)
         return file.getvalue()
+
+
+def svg(page: Page) -> bytes:
+    """A page that tcpn has laid out. The browser sets its text, since it has fonts for every script."""
+    size = {"width": f"{page.width:.0f}", "height": f"{page.height:.0f}"}
+    picture = Element("svg", size, xmlns="http://www.w3.org/2000/svg", viewBox=f"0 0 {' '.join(size.values())}")
+    picture.set("font-family", "Menlo, Consolas, 'DejaVu Sans Mono', monospace")
+    SubElement(picture, "rect", size, fill="white")
+    for line in page.lines:
+        left, top, right, bottom = line.box
+        place = {"x": left, "y": bottom - 0.22 * (bottom - top), "textLength": right - left}
+        numbers = {name: f"{at:.2f}" for name, at in (place | {"font-size": 0.85 * (bottom - top)}).items()}
+        SubElement(picture, "text", numbers, lengthAdjust="spacingAndGlyphs").text = _NOT_XML.sub("\ufffd", line.text)
+    return bytes(tostring(picture, "utf-8"))
 
 
 def words(page: Page) -> list[tuple[str, Box]]:

@@ -23,6 +23,9 @@ _REASONS = {
     "due_before_date": "It is due before its date",
     "future_date": "Its date is far in the future",
     "several_accounts": "It names several accounts",
+    "xml_mismatch": "The page contradicts its XML",
+    "code_mismatch": "The payment code contradicts the page",
+    "unsure_cut": "The file may be cut in the wrong place",
     POSSIBLE_DUPLICATE: "It may be a duplicate",
     "new_iban": "The IBAN is new for this vendor",
     "vendor_mismatch": "It does not fit the vendor list",
@@ -44,6 +47,8 @@ CHECKS = {
 """The reasons that a row's values alone decide, with their fields."""
 _PATHS = CHECKS | {
     "several_accounts": ("iban",),
+    "xml_mismatch": ("total", "iban"),
+    "code_mismatch": ("iban", "amount_due", "payment_reference"),
     "new_iban": ("iban",),
     "vendor_mismatch": ("vendor_name", "vendor_tax_id", "iban"),
     "company_as_vendor": ("vendor_name",),

@@ -28,6 +28,11 @@ def several_accounts(text: DocumentText) -> dict[str, str]:
     return {}
 
 
+def payee_accounts(text: DocumentText) -> list[str]:
+    """The IBANs that it names to pay to."""
+    return sorted({iban for page in text.pages for block in _blocks(page) for iban in block})
+
+
 def _blocks(page: Page) -> Iterator[frozenset[str]]:
     """The page's IBANs, grouped by where they stand. The payer's own, for a direct debit, is left out."""
     rows = in_rows(page.lines)

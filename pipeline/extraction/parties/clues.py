@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pipeline.core.fields import DateOrder, Extraction, FieldType
-from pipeline.core.text import DocumentText
+from pipeline.core.text import MAIL, XML, DocumentText
 from pipeline.extraction.parties.captions import Captioned, captioned_values
 from pipeline.ocr.order import in_reading_order
 from pipeline.values.conventions import Conventions, infer_conventions
@@ -35,7 +35,7 @@ def find_clues(text: DocumentText, extraction: Extraction, date_order: DateOrder
     first = " ".join(line.text for line in in_reading_order(next((p.lines for p in text.pages if p.lines), ())))
     captioned = captioned_values(text, conventions)
     return Clues(
-        is_scanned=any(line.origin != "pdf" for line in lines),
+        is_scanned=any(line.origin not in ("pdf", XML, MAIL) for line in lines),
         letterhead=f"{first[:_HEAD]} {first[_HEAD:][-_FOOT:]}",
         date_orders=_date_orders([each.text for each in captioned if each.caption.startswith(FieldType.DATE)]),
         currencies=_currencies(texts, extraction, conventions),

@@ -7,6 +7,7 @@ from dataclasses import replace
 from rapidfuzz.distance import Levenshtein
 
 from pipeline.core.fields import Extraction
+from pipeline.extraction.notes import with_notes
 from pipeline.extraction.parties.names import parse_name
 from pipeline.models.common.candidates import Candidate, Proposals
 
@@ -50,21 +51,29 @@ class Company:
         if not self._is_ours(vendor) or self._is_ours(customer):
             return extraction
         note = f"It reads as written by your own company, {vendor.text}, to {customer.text}."
-        return replace(
-            extraction,
-            review_reasons=(*extraction.review_reasons, COMPANY_AS_VENDOR),
-            review_notes=extraction.review_notes | {COMPANY_AS_VENDOR: note},
-        )
+        return with_notes(extraction, {COMPANY_AS_VENDOR: note})
+
+    def flag_own_e_invoice(self, extraction: Extraction) -> Extraction:
+        """The XML leaves no doubt about who sells, so the roles are never swapped."""
+        seller = (found for name in _ROLES if (found := extraction.fields.get(name)) and found.origin == "xml")
+        if ours := next((found.text for found in seller if self._names_us(found.text, is_doubted=False)), None):
+            return with_notes(
+                extraction, {COMPANY_AS_VENDOR: f"Its XML names your own company, {ours}, as the seller."}
+            )
+        return extraction
 
     def _others(self, candidates: list[Candidate], ours: list[Candidate]) -> list[Candidate]:
         return [each for each in candidates if not (self._is_ours(each) or any(_overlap(each, own) for own in ours))]
 
     def _is_ours(self, found: Candidate) -> bool:
+        return self._names_us(found.text, bool(found.doubt))
+
+    def _names_us(self, text: str, is_doubted: bool) -> bool:
         if not self._names:
             return False
-        name = parse_name(found.text)
-        slips = len(name.stem) // _LETTERS_PER_MISREADING if found.doubt else 0
-        return _number(found.text) in self._numbers or any(
+        name = parse_name(text)
+        slips = len(name.stem) // _LETTERS_PER_MISREADING if is_doubted else 0
+        return _number(text) in self._numbers or any(
             Levenshtein.distance(name.stem, own.stem) <= slips and own.is_same(name._replace(stem=own.stem))
             for own in self._names
         )
