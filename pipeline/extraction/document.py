@@ -8,7 +8,7 @@ from typing import NamedTuple
 from pipeline.core.fields import DateOrder, Extraction, FieldValue, Pair
 from pipeline.core.text import DocumentText, LinePlaces
 from pipeline.extraction.exact.codes import apply_codes, favour_coded
-from pipeline.extraction.exact.e_invoices import apply_e_invoice, is_bare, needs_model
+from pipeline.extraction.exact.e_invoices import apply_e_invoice, is_bare, needs_model, pages_with_xml
 from pipeline.extraction.extractor import Extractor
 from pipeline.extraction.notes import with_notes
 from pipeline.extraction.parties.clues import Clues, find_clues
@@ -135,7 +135,7 @@ class Steps:
 
     def settle(self, file: DocumentText, pages: Range) -> Extraction:
         """The model's values, with those of an XML or a payment code laid over them."""
-        text = file.part(pages.read_from, pages.last)
+        text = pages_with_xml(file, pages.read_from, pages.last)
         read = None
         if needs_model(text, self._extractor):
             proposals = self._propose(text)

@@ -128,7 +128,7 @@ class Desk:
             if twin["rejected_as"] == "duplicate":
                 sha256, pages = parse_id(twin["id"])
                 who = next(line.reviewer for line in self._rows.content(sha256).standing[::-1] if line.reason)
-                name = row_name(twin["document"], pages, twin["is_split"])
+                name = row_name(twin["document"], pages, twin["is_part"])
                 raise StaleError(f"{who} has rejected {name} as a duplicate, so this is the last copy and must stay.")
         if asked.seen.twins:
             raise StaleError(f"The other copy has been changed or rejected meanwhile. {_AGAIN}")
@@ -183,9 +183,9 @@ def _rests_on(later: Decision, earlier: Decision) -> bool:
 
 
 def _subject(content: Content, pages: Pages) -> Subject:
-    return Subject(
-        content.rows[pages]["document"] if pages in content.rows else content.document, content.sha256, pages
-    )
+    if row := content.rows.get(pages):
+        return Subject(row["document"], content.sha256, pages, row["read_at"])
+    return Subject(content.document, content.sha256, pages)
 
 
 def _answers(values: Values) -> Answers:

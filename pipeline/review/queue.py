@@ -25,7 +25,7 @@ SUMMARY = {
 
 _COLUMNS = pa.schema(
     {name: pa.string() for name in ("sha256", "document", "state", "rejected_as", *SUMMARY)}
-    | {"first_page": pa.int32(), "last_page": pa.int32(), "is_split": pa.bool_(), "certainty": pa.float64()}
+    | {"first_page": pa.int32(), "last_page": pa.int32(), "is_part": pa.bool_(), "certainty": pa.float64()}
     | {"review_reasons": pa.list_(pa.string())}
 )
 _SIGNS = r"[[:punct:]\x00-\x20\xa0-\xbf\x{2000}-\x{20cf}\x{3000}-\x{3004}\x{3008}-\x{301f}\x{ff01}-\x{ff0f}]"

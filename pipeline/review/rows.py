@@ -49,11 +49,6 @@ class Content:
     is_replaced: bool
     """By a later version of the file."""
 
-    @property
-    def extracted(self) -> Record:
-        """The model's `fields` for the whole file."""
-        return self.readings.get(self.pages, {})
-
 
 @dataclass(frozen=True, slots=True)
 class _Known:

@@ -9,9 +9,12 @@ from functools import cached_property, lru_cache
 from pipeline.core.errors import TcpnError
 from pipeline.core.fields import Extraction, Field, FieldType, FieldValue
 from pipeline.core.text import DocumentText
+from pipeline.extraction.document import Steps
+from pipeline.extraction.exact.e_invoices import is_beside_the_point
 from pipeline.extraction.extractor import Extractor
 from pipeline.extraction.invoices.adjustments import Adjustments, find_adjustments
 from pipeline.extraction.invoices.checks import failed_checks
+from pipeline.extraction.splitting.cuts import Range
 from pipeline.models.folder import Model
 from pipeline.review.entries import (
     Entry,
@@ -96,7 +99,7 @@ class Sheets:
         reasons = {reason: row["review_notes"].get(reason) for reason in row["review_reasons"]}
         if row["is_split"] and row["state"] == "open" and (reading := self._reading(content.sha256, pages)):
             values |= {name: entry for name, entry in extracted.items() if name not in decided}
-            rivals = {name: [_moved(each, pages) for each in found] for name, found in reading.rivals.items()}
+            rivals = {name: list(found) for name, found in reading.rivals.items()}
             reasons |= {reason: reading.review_notes.get(reason) for reason in reading.review_reasons}
         offered = {
             field.name: list(_rivals(field, [extracted[field.name], *rivals.get(field.name, ())], values))
@@ -108,13 +111,15 @@ class Sheets:
 
     def failed_checks(self, sha256: str, pages: Pages, values: Values) -> dict[str, str]:
         """As in extraction, a charge that the pages print can explain a gap in a sum."""
-        return failed_checks(as_extraction(values), self._adjustments(sha256, pages))
+        extraction = as_extraction(values)
+        failed = failed_checks(extraction, self._adjustments(sha256, pages))
+        return {reason: note for reason, note in failed.items() if not is_beside_the_point(reason, extraction)}
 
     def extracted(self, content: Content, pages: Pages) -> Values:
         """What the model makes of these pages."""
-        if pages == content.pages:
-            return stored_values(content.extracted, self._rows.fields)
-        return dict(self._offered(self._reading(content.sha256, pages) or Extraction({}), pages))
+        if pages in content.readings and not content.rows.get(pages, {}).get("is_split"):
+            return stored_values(content.readings[pages], self._rows.fields)
+        return dict(self._offered(self._reading(content.sha256, pages) or Extraction({})))
 
     def choices(self, field: Field) -> list[str]:
         """The values of a field that the model picks from a list."""
@@ -149,16 +154,16 @@ class Sheets:
         return Extractor(self._model)
 
     def _read(self, sha256: str, pages: Pages) -> Extraction | None:
-        text = self._part(sha256, pages)
-        return self._extractor.extract(text) if any(page.lines for page in text.pages) else None
+        if not any(page.lines for page in self._part(sha256, pages).pages):
+            return None
+        return Steps(self._extractor).settle(self.text(sha256), Range(*pages, read_from=pages[0]))
 
-    def _offered(self, reading: Extraction, pages: Pages) -> Iterator[tuple[str, Entry]]:
+    def _offered(self, reading: Extraction) -> Iterator[tuple[str, Entry]]:
         """In the fields that the model and the DEST share."""
         types = {entry.field.path: entry.type for entry in self._model.manifest.fields}
 
         def placed(field: Field, line: Line) -> FieldValue | None:
-            found = line.get(field.name) if types.get(field.path) is field.type else None
-            return found and _moved(found, pages)
+            return line.get(field.name) if types.get(field.path) is field.type else None
 
         for name, members in blocks(self._rows.fields).items():
             if members[0].group is None:
@@ -204,11 +209,6 @@ def _parsed(field: Field, found: FieldValue) -> FieldValue:
         return replace(found, value=from_page(field, found.value)) if isinstance(found.value, str) else found
     except TcpnError:
         return replace(found, value=None)
-
-
-def _moved(found: FieldValue, part: Pages) -> FieldValue:
-    """With its page counted from the start of the file."""
-    return replace(found, page=found.page and found.page + part[0] - 1)
 
 
 def _rivals(field: Field, candidates: list[Entry], values: Values) -> Iterator[FieldValue]:

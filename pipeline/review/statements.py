@@ -100,7 +100,7 @@ def queue_sql(readings: str, fields: Sequence[Field]) -> str:
             SELECT sha256, first_page, last_page, {corrected}, max(reason) FILTER (source IS NULL) AS rejected_as
             FROM decisions SEMI JOIN (FROM decisions WHERE action = 'reject') USING (sha256) GROUP BY ALL
         ), shown_rows AS NOT MATERIALIZED (
-            SELECT sha256, first_page, last_page, document, is_split, review_reasons, {summary},
+            SELECT sha256, first_page, last_page, document, is_part, review_reasons, {summary},
                 {_STATE} AS state
             FROM {readings}
         ), rejected AS (
@@ -110,7 +110,7 @@ def queue_sql(readings: str, fields: Sequence[Field]) -> str:
         SELECT shown_rows.*, certainty
         FROM shown_rows JOIN _ranges USING (sha256, first_page, last_page) JOIN extracted USING (stored_id)
         UNION ALL BY NAME
-        SELECT sha256, first_page, last_page, is_split, document, certainty, rejected_as, {last_known},
+        SELECT sha256, first_page, last_page, is_part, document, certainty, rejected_as, {last_known},
             'rejected' AS state
         FROM rejected LEFT JOIN said USING (sha256, first_page, last_page) JOIN extracted USING (stored_id)"""
 

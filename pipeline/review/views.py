@@ -7,10 +7,11 @@ from decimal import Decimal, InvalidOperation
 from functools import partial
 
 from pipeline.core.fields import Field, FieldValue
+from pipeline.extraction.splitting.cuts import SEVERAL_DOCUMENTS, UNSURE_CUT
 from pipeline.review.entries import Entry, to_page
 from pipeline.review.history import history, overlap
 from pipeline.review.queue import Filter, Queue, Record, row_id
-from pipeline.review.rows import Rows
+from pipeline.review.rows import Content, Rows
 from pipeline.review.sheets import Sheet, Sheets, blocks
 from pipeline.review.signs import is_credit_note
 from pipeline.review.wording import CHECKS, POSSIBLE_DUPLICATE, label, reason_paths, reason_text, row_name, spelled
@@ -41,8 +42,9 @@ def row_view(rows: Rows, sheets: Sheets, sha256: str, pages: Pages) -> Record:
         "id": id_,
         "sha256": sha256,
         "pages": pages,
+        "file": content.document,
         "filePages": content.pages,
-        "parts": list(content.rows),
+        "parts": _ranges(content),
         "history": history(content, pages, sheets, rows.fields),
     }
     if (row := content.rows.get(pages)) is None:
@@ -56,7 +58,7 @@ def row_view(rows: Rows, sheets: Sheets, sha256: str, pages: Pages) -> Record:
     twins = [_queue_entry(twin) for twin in alike if twin["state"] != "rejected"]
     read = partial(sheets.readings, sha256, pages, clicked=True, credit_note=is_credit_note(sheet.values))
     return view | {
-        "document": row_name(row["document"], pages, row["is_split"]),
+        "document": row_name(row["document"], pages, row["is_part"]),
         "state": row["state"],
         "remembered": {name: teacher for name, teacher in row["remembered"].items() if name not in sheet.decided},
         "copies": row["copies"],
@@ -67,6 +69,15 @@ def row_view(rows: Rows, sheets: Sheets, sha256: str, pages: Pages) -> Record:
         "blocks": _blocks(rows, sheets, sheet, read),
         "seen": {"decisions": decisions, "stamps": sheet.stamps, "twins": [twin["id"] for twin in twins]},
     }
+
+
+def _ranges(content: Content) -> list[Pages]:
+    """Of all the file's rows. A rejected one keeps its range, so that its pages do not fall to a neighbour."""
+    ranges = list(content.rows)
+    for line in reversed(content.standing):
+        if line.action == "reject" and not any(overlap(line.pages, other) for other in ranges):
+            ranges.append(line.pages)
+    return sorted(ranges)
 
 
 def checks_view(sheet: Sheet, failed: dict[str, str]) -> list[Record]:
@@ -88,6 +99,7 @@ def _reasons(sheet: Sheet) -> list[Record]:
         {
             "text": reason_text(reason, note),
             "paths": reason_paths(reason),
+            "isAboutCuts": reason in (UNSURE_CUT, SEVERAL_DOCUMENTS),
             "settled": any(path.partition(".")[0] in sheet.decided for path in reason_paths(reason)),
         }
         for reason, note in sheet.reasons.items()
@@ -101,7 +113,7 @@ def _queue_entry(row: Record) -> Record:
         "id": row["id"],
         "sha256": row["sha256"],
         "pages": pages,
-        "document": row_name(row["document"], pages, row["is_split"]),
+        "document": row_name(row["document"], pages, row["is_part"]),
         "state": row["state"],
         "reasons": list(map(reason_text, row["review_reasons"] or ())),
     }

@@ -93,6 +93,8 @@ def decision_text(lines: list[Decision]) -> str:
     first = lines[0]
     if first.action == "undo":
         return "undid a decision"
+    if first.action == "split" and len(lines) == 1:
+        return "joined its pages into one invoice"
     if first.action == "split":
         return "split it into pages " + ", ".join(page_range(*line.pages) for line in lines)
     if first.action == "reject":

@@ -64,6 +64,8 @@ class Decision(BaseModel):
     undoes: str | None = None
     parts: PositiveInt | None = None
     """How many lines a split has, so that a lost one is noticed."""
+    read_at: AwareDatetime | None = None
+    """In a confirmation, the `extracted_at` of the reading that its reviewer saw."""
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:

@@ -17,6 +17,7 @@ from pipeline.files.base import Store
 from pipeline.storage.cells import amount_text
 from pipeline.storage.decisions import Cell, Cells, Decision, Pages, Reason, append_decision, read_decisions
 from pipeline.storage.standing import standing
+from pipeline.storage.texts import TextStore
 
 Answer = Value | Cell | None
 """A bare value, a Cell that also says where it is printed, or None for a field that the document lacks."""
@@ -32,6 +33,8 @@ class Subject:
     document: str
     sha256: str
     pages: Pages
+    read_at: datetime | None = None
+    """When the values on screen were extracted. A confirmation keeps the row to that reading."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,20 +48,28 @@ class Reviewer:
 
     def correct(self, row: Subject, answers: Answers, *, confirm: bool = False) -> str:
         """Fields left out keep their values. A confirmed row no longer needs review."""
-        return self._decide(row, "correct", [{"cells": self._cells(answers), "confirmed": confirm}])
+        line = {"cells": self._cells(answers), "confirmed": confirm, "read_at": row.read_at if confirm else None}
+        return self._decide(row, "correct", [line])
 
     def reject(self, row: Subject, reason: Reason, *, source: str | None = None) -> str:
         """Takes the row out of the view or, given a `source`, only that copy of the file."""
         return self._decide(row, "reject", [{"reason": reason, "source": source}])
 
     def split(self, file: Subject, parts: Mapping[Pages, Answers], *, confirm: bool = False) -> str:
-        """Replaces a whole file's row, or its earlier split, with a row for each range. Parts inherit no values."""
+        """Replaces all of a file's rows with one for each range. One range of all its pages removes every cut.
+
+        A range that the model has read as one keeps its values. Other parts inherit none.
+        """
         first, last = file.pages
-        if any(line.action == "split" and line.pages == file.pages for line in self._standing(file)):
+        if self._is_part(file):
             raise TcpnError(f"Pages {first}-{last} are a part of {file.document}: split the whole file again instead.")
         ranges = sorted(parts)
         inside = all(first <= start <= end <= last for start, end in ranges)
-        if len(ranges) < 2 or not inside or any(one[1] >= other[0] for one, other in pairwise(ranges)):
+        if (
+            (len(ranges) < 2 and ranges != [file.pages])
+            or not inside
+            or any(one[1] >= other[0] for one, other in pairwise(ranges))
+        ):
             raise TcpnError(f"A split needs two or more ranges within pages {first}-{last} that do not overlap.")
         shared = {"confirmed": confirm, "parts": len(ranges)}
         lines = [{"pages": pages, "cells": self._cells(parts[pages]), **shared} for pages in ranges]
@@ -68,6 +79,14 @@ class Reviewer:
         if decision not in {line.id for line in self._standing(row)}:
             raise TcpnError(f"{row.document} has no decision {decision} that still stands.")
         return self._decide(row, "undo", [{"undoes": decision}])
+
+    def _is_part(self, row: Subject) -> bool:
+        """A split of a part would drop the file's other rows."""
+        if row.pages[0] > 1:
+            return True
+        if stored := TextStore(self.dest).find(row.document, row.sha256):
+            return row.pages[1] < len(stored.decode().pages)
+        return any(line.pages[1] > row.pages[1] for line in self._standing(row))
 
     def _standing(self, row: Subject) -> list[Decision]:
         return standing(read_decisions(self.dest, row.sha256))

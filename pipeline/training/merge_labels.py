@@ -1,11 +1,14 @@
-"""Joins the labels that a model was trained on with what label files and a DEST's reviewers have added since."""
+"""Joins the labels that a model was trained on with what label files, e-invoices and reviewers have added since."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from decimal import Decimal
 
 from pipeline.core.errors import TcpnError
 from pipeline.core.fields import DateOrder, Field, FieldType, Mode
+from pipeline.core.text import DocumentText
+from pipeline.extraction.exact.e_invoices import is_bare
 from pipeline.labels.field_settings import FieldSettings, resolve_fields, with_blanks_absent
 from pipeline.labels.label import Label, document_name
 from pipeline.labels.matching import match_labels
@@ -16,6 +19,7 @@ from pipeline.storage.standing import verdicts
 from pipeline.storage.store import open_store
 from pipeline.storage.texts import TextStore
 from pipeline.training.records import Cell, LabelRecord, Number, Values, settled
+from pipeline.training.xml_labels import xml_contents, xml_labels
 
 Pages = tuple[int, int]
 
@@ -32,6 +36,9 @@ class LabelMerger:
         self.sources: dict[str, list[str]] = defaultdict(list)
         """By sha256, the files that had this content when they were extracted."""
         self._whole: dict[str, Pages] = {}
+        self._ranges: dict[str, list[Pages]] = defaultdict(list)
+        """Of the files that are cut or split."""
+        self._trained_on = {sha256 for sha256, _ in self._records}
         self._dest_fields: dict[str, Field] = {}
         self.fields = {field.path: field for field in fields}
         """Those given, which keep their types, and the new ones that labels speak of."""
@@ -43,7 +50,7 @@ class LabelMerger:
 
     @property
     def records(self) -> list[LabelRecord]:
-        labelled = (record for record in self._records.values() if record.imported or record.reviewed)
+        labelled = (record for record in self._records.values() if record.values and not self._is_bare_xml(record))
         return sorted(labelled, key=lambda record: (record.sha256, record.pages or (0, 0)))
 
     def add_file(
@@ -77,7 +84,7 @@ class LabelMerger:
                 record.reviewed = {}
         for line in said.values:
             self._record(line.sha256, line.pages, line.document).reviewed |= self._values(line.cells)
-        for sha256 in said.split:
+        for sha256 in said.split & self._ranges.keys():
             self._records.pop((sha256, None), None)
         for line in said.not_invoices:
             self._records.pop(self._record(line.sha256, line.pages, line.document).key)
@@ -87,6 +94,13 @@ class LabelMerger:
             rows = current.connection.execute("""SELECT source, document, sha256, first_page, last_page,
                 sha256 IN (SELECT sha256 FROM _lineages WHERE is_replaced) FROM _rows""").fetchall()
             self._verdicts = verdicts(current)
+            parts = "SELECT sha256, first_page, last_page FROM _ranges WHERE is_part ORDER BY ALL"
+            for sha256, first, last in current.connection.execute(parts).fetchall():
+                self._ranges[sha256].append((first, last))
+            self._with_xml = xml_contents(current)
+            known = [record.sha256 for record in self._records.values() if record.stated]
+            for record in xml_labels(current, list(self.fields.values()), known):
+                self._records.setdefault(record.key, record).stated = record.stated
         if not rows:
             raise TcpnError(f"{dest} holds no results: run tcpn extract with --out {dest} first.")
         self._dest_fields = {field.path: field for field in current.fields}
@@ -97,16 +111,32 @@ class LabelMerger:
             self.sources[sha256].append(source)
             self._whole[sha256] = first, last
 
+    def _is_bare_xml(self, record: LabelRecord) -> bool:
+        """It has no pages of its own to learn from."""
+        if record.sha256 not in self._with_xml or record.sha256 in self._trained_on:
+            return False
+        stored = self.texts.find(record.document, record.sha256)
+        return stored is None or is_bare(stored.decode())
+
     def _match(
         self, labels: list[Label], fields: Sequence[Field], columns: Sequence[str], date_order: DateOrder | None
     ) -> list[Label]:
         if not columns:
             raise TcpnError("A label names no file: add a document column, or find the files with --match-on.")
-        found = {name: self.texts.find(name, min(contents)) for name, contents in self._contents.items()}
-        texts = {name: stored.decode() for name, stored in found.items() if stored}
+        texts: dict[str, DocumentText] = {}
+        parts: dict[str, tuple[str, Pages]] = {}
+        for name, contents in self._contents.items():
+            if stored := self.texts.find(name, sha256 := min(contents)):
+                text = stored.decode()
+                own = {f"{name}, pages {first}-{last}": (first, last) for first, last in self._ranges.get(sha256, ())}
+                texts |= {part: text.part(*pages) for part, pages in own.items()} or {name: text}
+                parts |= {part: (name, pages) for part, pages in own.items()}
         labels, unmatched = match_labels(labels, texts, columns, fields, date_order)
         self.unused += map(str, unmatched)
-        return labels
+        return [
+            replace(label, document=part[0], pages=part[1]) if (part := parts.get(label.document or "")) else label
+            for label in labels
+        ]
 
     def _record(self, sha256: str, pages: Pages | None, document: str) -> LabelRecord:
         record = LabelRecord(

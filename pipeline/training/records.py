@@ -35,6 +35,12 @@ class LabelRecord(BaseModel):
     imported: Values = {}
     reviewed: Values = {}
     """Kept apart, since review beats an imported label and can be undone."""
+    stated: Values = {}
+    """By the file's embedded XML, which both of the others beat."""
+
+    @property
+    def values(self) -> Values:
+        return self.stated | self.imported | self.reviewed
 
     @property
     def key(self) -> tuple[str, tuple[int, int] | None]:
@@ -42,7 +48,7 @@ class LabelRecord(BaseModel):
 
     @property
     def label(self) -> Label:
-        values = self.imported | self.reviewed
+        values = self.values
         label = Label(
             self.document,
             {name: _text(cell) for name, cell in values.items() if not isinstance(cell, list)},

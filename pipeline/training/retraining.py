@@ -33,6 +33,7 @@ from pipeline.training.trainer import Settings, train_model
 MIN_NEW = 10
 FOUND_AT_LEAST = 0.6
 """Of the new labels' values. With fewer on their pages, the rows are probably joined to the wrong files."""
+FROM_XML = "Documents that are newly labelled by their embedded XML: {:,}."
 OUTDATED = "Documents whose files cannot be read again, so that their text from an older reader was used: {:,}."
 
 
@@ -79,6 +80,8 @@ def retrain(
     schema = [replace(field, mode=merged.modes.get(path, Mode.TAG)) for path, field in merged.fields.items()]
 
     notes: list[str] = []
+    if from_xml := sum(bool(record.stated) for record in new):
+        notes.append(FROM_XML.format(from_xml))
 
     def result(outcome: Literal["promoted", "refused", "skipped"], message: str) -> Retraining:
         return Retraining(
@@ -97,7 +100,8 @@ def retrain(
     sources = {record.sha256: merged.sources[record.sha256] for record in records}
     if outdated := update_texts(sources, models.texts, merged.texts, base, partial(progress, "Updating text")):
         notes.append(OUTDATED.format(outdated))
-    found = _share_found(models.documents(new), schema, base, date_order)
+    given = [record.model_copy(update={"stated": {}}) for record in new if record.imported or record.reviewed]
+    found = _share_found(models.documents(given), schema, base, date_order) if given else 1.0
     if found < FOUND_AT_LEAST:
         return result("refused", f"Refused: only {found:.0%} of the new labels' values are on their documents.")
     documents = models.documents(records)
@@ -117,7 +121,11 @@ def retrain(
     )
     with ray_session(address) if address else nullcontext():
         trained = train_model(documents, schema, settings, open_store(models.store.locate("training")), progress)
-    merged.unused += [f"{m.document}: {m.field} {m.value!r} was not found on its pages." for m in trained.not_found]
+    stated = {
+        (each.document, name) for each in records for name in each.stated.keys() - {*each.imported, *each.reviewed}
+    }
+    missed = (miss for miss in trained.not_found if (miss.document, miss.field.partition(".")[0]) not in stated)
+    merged.unused += [f"{miss.document}: {miss.field} {miss.value!r} was not found on its pages." for miss in missed]
     candidate = trained.model
     verdict = compare(base, candidate, trained.documents, date_order, progress)
     models.add(candidate, records, verdict)
@@ -144,8 +152,8 @@ def _new(records: Sequence[LabelRecord], tried: Sequence[LabelRecord]) -> list[L
     """Labels of a refused or rolled-back version are not new, or every scheduled run would make it again."""
     seen: dict[object, list[object]] = {}
     for record in tried:
-        seen.setdefault(record.key, []).append(record.imported | record.reviewed)
-    return [record for record in records if record.imported | record.reviewed not in seen.get(record.key, ())]
+        seen.setdefault(record.key, []).append(record.values)
+    return [record for record in records if record.values not in seen.get(record.key, ())]
 
 
 def _copy_texts(records: Sequence[LabelRecord], texts: Texts, models: Registry) -> None:

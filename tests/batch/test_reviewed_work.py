@@ -1,6 +1,7 @@
 """What people do to files and to DESTs, through the real job."""
 
 import shutil
+from dataclasses import replace
 from decimal import Decimal as D
 from functools import partial
 
@@ -62,7 +63,7 @@ def test_decisions_come_along_to_a_new_dest(tmp_path):
     ana.undo(row["corrected.pdf"], ana.reject(row["corrected.pdf"], "duplicate"))
     ana.reject(row["rejected.pdf"], "not_invoice")
     ana.reject(row["gone.pdf"], "not_invoice")
-    ana.split(row["split.pdf"], {(1, 1): {"total": D(5)}, (2, 2): {"total": D(6)}}, confirm=True)
+    ana.split(replace(row["split.pdf"], pages=(1, 2)), {(1, 1): {"total": D(5)}, (2, 2): {"total": D(6)}}, confirm=True)
     (inbox / "gone.pdf").unlink()
     summary = pipeline.extract(inbox, new, text=old)
     assert (summary.decisions_carried, summary.decisions_left) == (5, 1)

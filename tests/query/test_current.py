@@ -166,7 +166,7 @@ def test_a_value_that_does_not_fit_is_refused_and_not_stored(dest, answers):
     assert read_decisions(open_store(str(dest))) == []
 
 
-@pytest.mark.parametrize("ranges", [[(1, 4)], [(1, 2), (2, 4)], [(1, 2), (3, 5)], [(2, 1), (3, 4)]])
+@pytest.mark.parametrize("ranges", [[(1, 3)], [(1, 2), (2, 4)], [(1, 2), (3, 5)], [(2, 1), (3, 4)]])
 def test_bad_splits_are_refused(dest, ranges):
     with pytest.raises(TcpnError, match="two or more ranges"):
         reviewer(dest).split(subject(A), {pages: {} for pages in ranges})

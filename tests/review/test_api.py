@@ -293,11 +293,11 @@ def test_a_rejected_file_can_be_found_and_brought_back(tmp_path, inbox, ana):
 
 
 def test_a_part_is_offered_the_models_reading_which_is_stored_only_when_confirmed(tmp_path, inbox, ana, monkeypatch):
-    def last_line(self, text):
+    def last_line(self, text, *_):
         found = text.pages[0].lines[-1].text
         return Extraction({"total": FieldValue(found, Decimal(found), "read", 0.9, 1, (0, 0, 1, 1))})
 
-    monkeypatch.setattr(Extractor, "extract", last_line)
+    monkeypatch.setattr(Extractor, "settle", last_line)
     whole = ana.row(inbox["scans"])
     assert ana.decide(whole, "split", parts=[[1, 2], [2, 3]]).status_code == 422
     split = ana.decide(whole, "split", parts=[[1, 1], [2, 3]])

@@ -404,12 +404,12 @@ class TestWhatThePageSays:
                 ana.press("Alt+j")
 
     def test_a_part_is_shown_beside_its_duplicates_before_it_is_confirmed(self, office, monkeypatch):
-        def read(self, text):
+        def read(self, text, *_):
             number = text.pages[0].lines[2].text
             cell = partial(FieldValue, origin="read", confidence=0.9, page=1, box=None)
             return Extraction({"vendor_name": cell(MARKUP, MARKUP), "invoice_number": cell(number, number)})
 
-        monkeypatch.setattr(Extractor, "extract", read)
+        monkeypatch.setattr(Extractor, "settle", read)
         ana = office.clerk("ana", "scans.pdf")
         split(ana, "1, 2, 3")
         expect(ana.page.locator("#twin-desk")).to_be_hidden()

@@ -32,8 +32,6 @@ PATHS = SINGLE | {
 }
 """The fields that an e-invoice can state."""
 
-_CHECKS = ("sum_mismatch", "iban_mismatch", "due_before_date", "future_date")
-"""Those that exact values must pass too. The others only look for misreadings."""
 _PLAUSIBLE, _PLAIN = 0.3, 0.8
 _Row = dict[str, FieldValue | None]
 
@@ -47,6 +45,23 @@ def needs_model(text: DocumentText, extractor: Extractor) -> bool:
     """A bare XML does only for fields that a user has trained."""
     manifest = extractor.manifest
     return not is_bare(text) or manifest.links or any(field.path not in PATHS for field in manifest.schema_fields)
+
+
+def is_beside_the_point(check: str, extraction: Extraction) -> bool:
+    """Whether a failed check only looks for a misreading, of values that were not read."""
+    if check == "items_mismatch":
+        return all(_is_stated(row.get("amount")) for row in extraction.groups["items"])
+    return check == "tax_id_mismatch" and _is_stated(extraction.fields["vendor_tax_id"])
+
+
+def pages_with_xml(file: DocumentText, first: int, last: int) -> DocumentText:
+    """Of a file that a reviewer has split, the XML goes with the first page that prints its number."""
+    text = file.part(first, last)
+    if file.e_invoice and not text.e_invoice and not is_bare(file):
+        place = Printed(file).find(FieldType.IDENTIFIER, file.e_invoice.fields.get("invoice_number") or "")
+        if first <= (place[0] if place else 1) <= last:
+            return replace(text, e_invoice=file.e_invoice)
+    return text
 
 
 def apply_e_invoice(invoice: EInvoice, text: DocumentText, read: Extraction | None, extractor: Extractor) -> Extraction:
@@ -64,7 +79,7 @@ def apply_e_invoice(invoice: EInvoice, text: DocumentText, read: Extraction | No
         return read
     extraction = without_reasons(extraction, stated.settles)
     failed = failed_checks(Extraction({name: found for name, found in fields.items() if _is_stated(found)}))
-    notes = {reason: note for reason, note in failed.items() if reason in _CHECKS}
+    notes = {reason: note for reason, note in failed.items() if not is_beside_the_point(reason, extraction)}
     notes |= dict(_gaps(extraction, read, extractor))
     if invoice.type_doubt and TYPE in fields:
         notes[f"low_confidence:{TYPE}"] = invoice.type_doubt

@@ -50,8 +50,11 @@ export class Decisions {
     const { sheet } = this.place;
     askForParts(sheet.row, (parts) =>
       this.place.leave(async () => {
-        await this.#decide("split", { parts }, `Split ${sheet.row.document} into ${parts.length} invoices`);
-        await this.place.open(`${sheet.row.sha256}/${parts[0].join("-")}`);
+        const { file, pages, sha256 } = sheet.row;
+        const done = parts.length > 1 ? `Split ${file} into ${parts.length} invoices` : `Joined the pages of ${file}`;
+        await this.#decide("split", { parts }, done);
+        const next = parts.find(([, last]) => last >= pages[0]) ?? parts[0];
+        await this.place.open(`${sha256}/${next.join("-")}`);
       }),
     );
   }

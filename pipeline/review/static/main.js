@@ -58,7 +58,7 @@ const COMMANDS = [
     help: "Then Enter: reject as a duplicate, or as not an invoice",
     keys: { "Alt+D": choose("duplicate"), "Alt+N": choose("not-invoice") },
   },
-  { help: "Split the file into several invoices", keys: { "Alt+S": press("split") } },
+  { help: "Split the file into invoices, or change its cuts", keys: { "Alt+S": press("split") } },
   { help: "Undo your last decision", keys: { "Alt+U": () => decisions.undo() } },
   { help: "This list", keys: { "?": help, F1: help } },
 ];

@@ -13,7 +13,12 @@ const STATES = {
 const note = (className, ...parts) => element("li", { className }, ...parts);
 const link = (text, action) => button(text, action, { className: "link" });
 
-function reasonNote({ text, paths, settled }, onGo) {
+function reasonNote({ text, paths, settled, isAboutCuts }, onGo) {
+  if (isAboutCuts)
+    return note(
+      "doubt",
+      link(text, () => $("split").click()),
+    );
   return note(settled ? "settled" : "doubt", settled && "✓ ", paths.length ? link(text, () => onGo(paths)) : text);
 }
 

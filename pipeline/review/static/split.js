@@ -54,10 +54,14 @@ export function askForParts(row, onSplit) {
     const [found, firsts] = [parts(), starts()];
     thumbnails.forEach((node, at) => (node.ariaPressed = String(firsts.has(at + 1))));
     const left = count - (found ?? []).reduce((sum, [first, last]) => sum + last - first + 1, 0);
-    $("split-go").disabled = !(found?.length > 1);
-    $("split-note").textContent = $("split-go").disabled
-      ? `Give two or more ranges within pages 1-${count} that do not overlap.`
-      : `${found.length} invoices.${left ? ` Pages left out of all of them: ${left}.` : ""}`;
+    const joins = found?.length === 1 && !left && row.parts.length > 1;
+    $("split-go").disabled = !(joins || found?.length > 1);
+    $("split-go").textContent = joins ? "Join pages" : "Split file";
+    if (joins) $("split-note").textContent = "One invoice.";
+    else if ($("split-go").disabled)
+      $("split-note").textContent = `Give two or more ranges within pages 1-${count} that do not overlap.`;
+    else
+      $("split-note").textContent = `${found.length} invoices.${left ? ` Pages left out of all of them: ${left}.` : ""}`;
   }
 
   $("ranges").value = spell(row.parts);
@@ -68,6 +72,7 @@ export function askForParts(row, onSplit) {
   $("thumbnails").replaceChildren(...thumbnails);
   draw();
   $("split-dialog").showModal();
-  $("ranges").focus();
+  thumbnails[row.pages[0] - 1].scrollIntoView({ block: "center" });
+  $("ranges").focus({ preventScroll: true });
   $("ranges").select();
 }
