@@ -53,6 +53,8 @@ def may_start(before: Sequence[PageFacts], page: PageFacts) -> bool:
         return False
     if not (page.titles or page.has_amount or own) or page.is_terms or page.is_payment_slip:
         return False
+    if len(before) > 2 and not (page.titles or own or page.has_date):
+        return False
     number = before[0].read("invoice_number")
     if not (page.titles or own) and number.chance > _SURE and page.shows(number.text):
         return False
