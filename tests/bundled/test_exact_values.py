@@ -9,8 +9,12 @@ import segno
 from PIL import Image
 from reportlab.lib.utils import ImageReader
 
+from pipeline.extraction.document import extract_document
+from pipeline.extraction.extractor import Extractor
 from pipeline.extraction.parties.company import Company
+from pipeline.models.folder import Model
 from pipeline.ocr.stored_reader import StoredReader
+from pipeline.storage.models import load_model
 from pipeline.values.payment_codes import parse_payment_code
 from tests.support.documents import encoded, scanned
 from tests.support.e_invoices import (
@@ -96,6 +100,21 @@ def test_the_page_stands_alone_beside_a_damaged_xml_or_several(row_of):
 def test_a_bill_that_is_appended_to_an_e_invoice_is_flagged_and_not_cut_off(row_of):
     row = row_of(attached(a4(printed(), printed("H-88213", "Hotel Adler GmbH", iban=None)), invoice=cii()))
     assert (row.fields["invoice_number"].value, row.review_reasons) == ("INV-00417", ("several_documents",))
+
+
+def test_a_field_of_another_name_is_read_from_the_sheet_by_the_model():
+    model = load_model()
+    manifest = model.manifest.model_copy(deep=True)
+    next(entry for entry in manifest.fields if entry.name == "invoice_number").name = "reference"
+    row = extract_document(ubl(), StoredReader(), Extractor(Model.build(manifest, model.files))).extraction
+    assert (row.fields["reference"].value, row.fields["reference"].origin) == ("INV-00417", "read")
+    assert row.fields["total"].origin == "xml"
+
+
+def test_a_sheet_has_a_picture_for_a_model_that_takes_one():
+    text = StoredReader().read(ubl(), pictures=True).decode()
+    assert text.e_invoice.fields["total"] == "144.00"
+    assert Image.open(io.BytesIO(text.pages[0].picture.jpeg)).getextrema()[0] < 128
 
 
 def with_codes(page, *texts, way="boxes"):
