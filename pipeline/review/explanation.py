@@ -8,6 +8,7 @@ from functools import partial
 from pipeline.core.errors import TcpnError
 from pipeline.core.fields import Extraction, Field
 from pipeline.core.text import DocumentText
+from pipeline.extraction.exact.e_invoices import is_beside_the_point
 from pipeline.extraction.invoices.adjustments import find_adjustments
 from pipeline.extraction.invoices.arithmetic import column
 from pipeline.extraction.invoices.checks import failed_checks, item_sums
@@ -141,7 +142,9 @@ def _own_checks(extraction: Extraction, text: DocumentText) -> Iterator[Check]:
         "iban_mismatch": "iban" in has and "The IBAN's check digits are right.",
         "tax_id_mismatch": tax_id and tax_number_holds(tax_id.text) and "The tax number's check digits are right.",
     }
-    yield from (Check(name, False, sentence) for name, sentence in failed.items())
+    yield from (
+        Check(name, False, sentence) for name, sentence in failed.items() if not is_beside_the_point(name, extraction)
+    )
     yield from (Check(name, True, str(sentence)) for name, sentence in made.items() if sentence and name not in failed)
 
 

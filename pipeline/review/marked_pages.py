@@ -2,6 +2,8 @@
 
 import io
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
 from typing import NamedTuple
 
 from PIL import Image, ImageDraw, ImageFont
@@ -38,13 +40,17 @@ def draw_pages(explanation: Explanation) -> MarkedPages:
     marks = [mark for row in explanation.rows for mark in _marks(row)]
     pictures, problem, sheets = Pictures(), None, []
     for number in sorted({mark.page for mark in marks} or {1})[:_MOST_PAGES]:
+        stored = next(iter(explanation.text.pages[number - 1 : number]), None) if explanation.text else None
         try:
-            jpeg = pictures.jpeg(explanation.sha256 or "", list(explanation.sources), number, thumbnail=False)
-            page: Image.Image = Image.open(io.BytesIO(jpeg))
+            if stored and stored.is_typeset:
+                page = _from_text(stored)
+            else:
+                jpeg = pictures.jpeg(explanation.sha256 or "", list(explanation.sources), number, thumbnail=False)
+                page = Image.open(io.BytesIO(jpeg))
         except TcpnError as error:
-            if explanation.text is None or number > len(explanation.text.pages):
+            if stored is None:
                 raise
-            page, problem = _from_text(explanation.text.pages[number - 1]), str(error)
+            page, problem = _from_text(stored), str(error)
         sheets.append(_marked(page, number, [mark for mark in marks if mark.page == number]))
     whole = Image.new("RGB", (_WIDTH + _MARGIN, sum(sheet.height + _GAP for sheet in sheets) - _GAP), "grey")
     for at, sheet in enumerate(sheets):
@@ -68,6 +74,15 @@ def _marks(row: Record) -> Iterator[_Mark]:
             yield _Mark(cell["page"], (x0, y0, x1, y1), colour, caption)
 
 
+@cache
+def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+    """One of the system's if it can be, since Pillow's own has no letters with accents."""
+    for name in ("LiberationSans-Regular.ttf", "Arial.ttf", "DejaVuSans.ttf"):
+        with suppress(OSError):
+            return ImageFont.truetype(name, size)
+    return ImageFont.load_default(size)
+
+
 def _size(width: float, height: float) -> tuple[int, int]:
     scale = min(_WIDTH / width, _MOST_HEIGHT / height)
     return max(round(width * scale), 1), max(round(height * scale), 1)
@@ -78,7 +93,7 @@ def _marked(page: Image.Image, number: int, marks: list[_Mark]) -> Image.Image:
     captioned = sorted((mark for mark in marks if mark.caption), key=lambda mark: mark.box[1] + mark.box[3])
     sheet = Image.new("RGB", (_WIDTH + _MARGIN, max(height, _LINE * (len(captioned) + 2))), "#f2f2f2")
     sheet.paste(page.convert("RGB").resize((width, height), Image.Resampling.LANCZOS))
-    draw, font = ImageDraw.Draw(sheet, "RGBA"), ImageFont.load_default(17)
+    draw, font = ImageDraw.Draw(sheet, "RGBA"), _font(17)
     draw.text((_WIDTH + 30, 4), f"Page {number}", "black", font)
     for (x0, y0, x1, y1), colour in ((mark.box, mark.colour) for mark in marks):
         box = (x0 * width - 3, y0 * height - 3, x1 * width + 3, y1 * height + 3)
@@ -98,7 +113,7 @@ def _from_text(page: Page) -> Image.Image:
     image = Image.new("RGB", _size(page.width, page.height), "white")
     draw = ImageDraw.Draw(image)
     for word, (x0, y0, x1, y1) in words(page):
-        size = min((y1 - y0) * image.height * 0.85, (x1 - x0) * image.width * 1.9 / len(word))
-        font = ImageFont.load_default(max(round(size), 6))
+        size = min((y1 - y0) * image.height * 0.85, (x1 - x0) * image.width * 40 / max(_font(40).getlength(word), 1))
+        font = _font(max(round(size), 6))
         draw.text((x0 * image.width, (y0 + y1) / 2 * image.height), word, "black", font, anchor="lm")
     return image
