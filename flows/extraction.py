@@ -24,16 +24,28 @@ def extract(request: ExtractionSettings, address: str | None) -> Summary | str:
 
 @flow(name="tcpn-extract", persist_result=False)
 def extraction(request: ExtractionSettings, address: str | None = None) -> State[Any]:
-    """Extracts the documents that DEST does not hold yet, on the Ray cluster at `address` or else on this machine."""
-    summary = extract(request, address)
+    """Extracts the documents that DEST does not hold yet, on the Ray cluster at `address` or else on this machine.
+
+    It also redoes the rows that wait for review and come from another model, as they do after a promotion.
+    """
+    summary = extract(request.model_copy(update={"redo_waiting": True}), address)
     if isinstance(summary, str):
         return Completed(name="NoDocuments", message=summary)
     create_markdown_artifact(summary_markdown(summary), key=run_name(request), description="Extraction summary")
     message = f"{summary.done:,} extracted, {summary.failed:,} failed."
     if summary.passed_over:
         message += f" {summary.passed_over:,} gave no row."
-    name = "SomeFailed" if summary.failed else "SomeSkipped" if summary.passed_over else "Completed"
-    return Completed(name=name, message=message, data=summary)
+    if summary.redone:
+        message += f" {summary.redone:,} redone."
+    return Completed(name=state_name(summary), message=message, data=summary)
+
+
+def state_name(summary: Summary) -> str:
+    if summary.has_failures:
+        return "SomeFailed"
+    if summary.source_is_empty and not summary.redone:
+        return "NoDocuments"
+    return "SomeSkipped" if summary.passed_over else "Completed"
 
 
 def run_name(request: ExtractionSettings) -> str:

@@ -16,6 +16,7 @@ def summary_markdown(summary: Summary) -> str:
         "Pages": summary.pages,
         "Needing review": summary.needs_review,
         "Failed": summary.failed,
+        "Redone": summary.redone,
         "Already done": summary.skipped,
         "Failed before": summary.failed_before,
         "Deleted during the run": summary.gone,
@@ -31,6 +32,10 @@ def summary_markdown(summary: Summary) -> str:
         lines += _named("First failures", summary.first_failures)
     lines += _by_reason("Files that gave no row, by reason", summary.skip_reasons)
     lines += _named("The first of them (the view `skipped` has all)", summary.first_skips)
+    lines += _by_reason("Not redone, by reason", summary.not_redone)
+    lines += _named("The first that were not redone", summary.first_not_redone)
+    if summary.published is not None:
+        lines += ["", f"The published tables hold {summary.published:,} invoice(s)."]
     return "\n".join(lines + _verbatim("Results", [summary.dest]))
 
 

@@ -18,7 +18,7 @@ def main(request: str, address: str | None = None) -> int:
         return replace(summary, first_results=[])
 
     summary = answer_with(extract)
-    return 2 if summary is None else int(summary.failed > 0)
+    return 2 if summary is None else int(summary.has_failures)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """From listed files to a parcel of rows in DEST, and to the outcomes that tell the driver what it holds."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -45,8 +45,16 @@ class _Opened(NamedTuple):
 
 class ExtractStep:
     def __init__(
-        self, settings: ExtractionSettings, source: Store, dest: Store, model: Model, given_text: Texts | None
+        self,
+        settings: ExtractionSettings,
+        source: Store,
+        dest: Store,
+        model: Model,
+        given_text: Texts | None,
+        cuts: Mapping[str, Sequence[tuple[int, int]]],
     ) -> None:
+        """`cuts` has the ranges of pages for each content whose decisions come along from an earlier DEST."""
+        self._cuts = cuts
         self._settings, self._source, self._dest, self._model = settings, source, dest, model
         self._maker = RowMaker(settings, dest, model, given_text)
         self._shared: _Opened | None = None
@@ -116,7 +124,12 @@ class ExtractStep:
         try:
             refuse_unread(member, file.members, partial(self._text, file))
             rows = self._maker.rows(
-                names, member.data, self._maker.known_text(name, sha256), self._settings.options, check
+                names,
+                member.data,
+                self._maker.known_text(name, sha256),
+                self._settings.options,
+                check,
+                self._cuts.get(sha256),
             )
             if member.is_doubtful:
                 refuse_read(member, self._text(file, member))

@@ -77,7 +77,7 @@ class RowMaker:
         extractor = self._extractor(tuple(options.require) if options.require else None)
         order = date_order_of(options.date_order)
         try:
-            parts = extract_parts(data, self.reader, extractor, order, known.text, keep, self._company).parts
+            parts = extract_parts(data, self.reader, extractor, order, known.text, keep, self._company, pages).parts
         except TcpnError:
             raise
         except Exception as error:  # One document that the model cannot handle must not stop every later run.

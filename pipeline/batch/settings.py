@@ -87,6 +87,15 @@ class ExtractionSettings(Job[Summary]):
         default=None, title="FIELD,...", description="The fields that must be right for a row to be cleared."
     )
     retry_failed: bool = Field(default=False, description="Try failed documents again.")
+    redo: bool = Field(
+        default=False, description="Read finished documents again where the model or the reader has changed."
+    )
+    redo_waiting: bool = Field(
+        default=False, description="Read again only the documents of another model that wait for review."
+    )
+    publish: Location | None = Field(
+        default=None, title="LOCATION", description="A folder or s3:// prefix for the current view as flat Parquet."
+    )
     triton: Annotated[str, AfterValidator(_triton_address)] | None = Field(
         default=None, title="HOST:PORT", description="Run the model on a Triton server; grpcs://HOST:PORT for TLS."
     )

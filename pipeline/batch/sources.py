@@ -14,13 +14,14 @@ from pipeline.storage.store import open_parent, open_store
 _NAMED = 10
 _OF_A_DEST = re.compile(
     r"(?:^|/)(?:_state/(?:index|lease|parcels/|review/|snapshot/)|parties/\d{8}T\d{12}\.json$"
+    r"|erasures/\d{8}T\d{12}-|exports/[^/]+/sent$"
     r"|(?:documents|revisions|failures|skipped)/\d{6}/\d{9}.*\.parquet$"
     r"|(?:text|labels)/[0-9a-f]{3}/[0-9a-f]{64}\..*\.json(?:l|\.gz)$)"
 )
 
 
 class Source:
-    def __init__(self, location: str, dest: Store | None = None) -> None:
+    def __init__(self, location: str, dest: Store | None = None, may_be_empty: bool = False) -> None:
         """The files of any DEST inside are left out, and `dest` is not even listed."""
         parent, name = open_parent(location)
         self.location = location
@@ -28,6 +29,7 @@ class Source:
         self.store = parent if self.file else open_store(location)
         self.others = 0
         """How many of the files listed so far are not documents."""
+        self.is_empty, self._may_be_empty = False, may_be_empty
         self._skip: tuple[str, ...] = ()
         if isinstance(self.store, FolderStore) and not Path(self.store.uri).exists():
             raise TcpnError(f"{location} does not exist.")
@@ -55,7 +57,8 @@ class Source:
             self.others += kind == "other"
             if kind == "other" and len(first) < _NAMED:
                 first.append(printable(entry.key))
-        if not found:
+        self.is_empty = not found
+        if not (found or self._may_be_empty):
             names = ", ".join(first) + (" and more" if self.others > len(first) else "")
             others = f", only {self.others:,} file(s) of other kinds: {names}" if self.others else ""
             raise EmptySourceError(f"{self.location} holds no PDFs, images, e-invoices, mail or zip archives{others}.")

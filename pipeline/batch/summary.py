@@ -8,6 +8,7 @@ from pipeline.storage.result_writer import Staged
 from pipeline.storage.results import Failure, Result
 
 SAMPLE = 10
+ORIGINAL_MISSING = "original_missing"
 
 
 @dataclass(slots=True)
@@ -32,12 +33,16 @@ class Summary:
     """Of the files that this run has added to the view `skipped`, those in mail and archives too."""
     skipped_before: int = 0
     """The files of SOURCE that an earlier run has added to it, less the system's."""
+    was_redo: bool = False
+    """Whether the run was asked to redo everything that has changed."""
     redone: int = 0
     """Finished documents that have been read again."""
     not_redone: Counter[str] = field(default_factory=Counter)
     """By reason, those that were to be, and keep their earlier reading."""
     can_redo: bool = False
     """Whether DEST has rows of another model, and nothing has been redone with this one."""
+    source_is_empty: bool = False
+    """Only a run that also redoes or publishes goes on then."""
     published: int | None = None
     """How many invoices the flat tables hold, if the run has published them."""
     decisions_carried: int = 0
@@ -60,6 +65,10 @@ class Summary:
         return self.failure_reasons.total()
 
     @property
+    def has_failures(self) -> bool:
+        return bool(self.failed or self.not_redone.keys() - {ORIGINAL_MISSING})
+
+    @property
     def passed_over(self) -> int:
         """How many of the newly skipped files someone may want to look at."""
         return sum(number for reason, number in self.skip_reasons.items() if reason not in ROUTINE)
@@ -76,6 +85,11 @@ class Summary:
         self.done += sum(row.rows for row in rows)
         self.pages += sum(row.pages for row in rows)
         self.needs_review += sum(row.needs_review for row in rows)
+
+    def count_redone(self, rows: list[Staged], kept: list[Failure]) -> None:
+        self.redone += sum(row.rows for row in rows)
+        self.not_redone.update(each.reason for each in kept)
+        self.first_not_redone += kept[: SAMPLE - len(self.first_not_redone)]
 
     def count_skips(self, skips: list[Failure]) -> None:
         self.skip_reasons.update(skip.reason for skip in skips)

@@ -1,10 +1,11 @@
 """`tcpn extract`."""
 
+import json
 from collections import Counter
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from functools import partial
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
 import typer
 from rich.console import Console
@@ -17,12 +18,15 @@ from pipeline.cli.settings import with_settings
 from pipeline.core.errors import TcpnError
 from pipeline.core.fields import FieldValue
 from pipeline.core.progress import stage_bars
+from pipeline.core.versions import FORMAT_VERSION
 from pipeline.storage.cells import cell_text
 
 if TYPE_CHECKING:
     from pipeline.batch.summary import Summary
     from pipeline.storage.overview import Booking, Overview
     from pipeline.storage.results import Failure, Result
+
+Json = Annotated[bool, typer.Option("--json", help="Print the summary as JSON.")]
 
 _IN_VIEW = "listed in the view skipped."
 
@@ -31,6 +35,7 @@ _IN_VIEW = "listed in the view skipped."
 def extract(
     settings: ExtractionSettings,
     address: Annotated[str | None, typer.Option(metavar="RAY", help="A Ray cluster: HOST:PORT, or auto.")] = None,
+    as_json: Json = False,
 ) -> None:
     """Extract every document under SOURCE that DEST does not hold yet.
 
@@ -45,12 +50,32 @@ def extract(
     except KeyboardInterrupt:
         messages.print("Stopped. Finished documents are stored, and the same command does the rest.", soft_wrap=True)
         raise typer.Exit(130) from None
-    report(summary, display.console(), _overview(summary, started, messages))
-    raise typer.Exit(1 if summary.failed else 0)
+    finish(summary, as_json, _overview(summary, started, messages))
+
+
+def finish(summary: "Summary", as_json: bool, books: "Overview | None" = None) -> NoReturn:
+    if as_json:
+        print(json.dumps(_as_json(summary, books), indent=2))
+    else:
+        report(summary, display.console(), books)
+    raise typer.Exit(int(summary.has_failures))
+
+
+def _as_json(summary: "Summary", books: "Overview | None") -> dict[str, Any]:
+    """Counts and names. The values are in DEST."""
+    shown = ("source", "document", "reason", "message")
+    record = {name: getattr(summary, name) for name in summary.__slots__ if name != "first_results"}
+    for name in ("first_failures", "first_skips", "first_not_redone"):
+        record[name] = [{key: getattr(each, key) for key in shown} for each in record[name]]
+    view = books and {view: books.views[view] for view in ("invoices", "duplicates", "other_documents")} | {
+        "needs_review": books.needs_review,
+        "new_needs_review": books.new_needs_review,
+    }
+    return {"format_version": FORMAT_VERSION, **record, "failed": summary.failed, "current_view": view}
 
 
 def _overview(summary: "Summary", started: datetime, messages: Console) -> "Overview | None":
-    if not (summary.done or summary.listed):
+    if not (summary.done or summary.redone or summary.listed):
         return None
     from pipeline.storage.overview import overview
 
@@ -80,6 +105,15 @@ def _summary_lines(summary: "Summary", books: "Overview | None") -> Iterator[str
         yield f"Extracted {count(summary.done, 'document')} in {summary.seconds:,.1f} s ({speed})."
     elif not summary.failed:
         yield "Nothing new to extract."
+        if summary.can_redo:
+            yield "Some rows come from another model. Add --redo to read them again with this one."
+    if summary.redone:
+        yield f"Redid {count(summary.redone, 'document')}. The current view has the new readings."
+    elif summary.was_redo and not summary.not_redone:
+        yield "Nothing to redo: every row from SOURCE is confirmed or up to date."
+    if summary.not_redone:
+        yield f"Not redone, and left as they were: {summary.not_redone.total():,} ({_by_reason(summary.not_redone)})."
+        yield from _named(summary.first_not_redone, summary.not_redone.total())
     if flagged := books.new_needs_review if books else summary.needs_review:
         yield f"Needing review: {flagged:,}."
     if summary.skipped:
@@ -103,6 +137,8 @@ def _summary_lines(summary: "Summary", books: "Overview | None") -> Iterator[str
         yield from _named(summary.first_failures, summary.failed)
     if books and (books.views.total() > summary.done or books.views["invoices"] < summary.done):
         yield from _books_lines(books)
+    if summary.published is not None:
+        yield f"Published {count(summary.published, 'invoice')}."
     if summary.done or summary.skipped:
         yield f"Results: {summary.dest}/documents"
 

@@ -19,7 +19,7 @@ RetrainCron = Annotated[
 Labels = Annotated[list[str] | None, typer.Option(metavar="FILE", help="Label files, read at each retraining.")]
 
 
-@with_settings(without=("retry_failed",))
+@with_settings(without=("retry_failed", "redo", "redo_waiting"))
 def schedule(
     request: ExtractionSettings,
     cron: Annotated[str | None, typer.Option(metavar="EXPRESSION", help="When to run, such as '0 6 * * *'.")] = None,
@@ -38,7 +38,8 @@ def schedule(
     """Create a Prefect deployment that extracts SOURCE on a schedule, and carry out its runs until stopped.
 
     Runs go to the Ray cluster at --address, or else use this machine. With --retrain-cron, a second deployment
-    runs `tcpn retrain` with the options after it, and extraction takes up each model that it promotes.
+    runs `tcpn retrain` with the options after it, and extraction takes up each model that it promotes and applies it to
+    the rows that wait for review.
     """
     with need_extra("flows"):
         from flows.deployment import deployment, make_schedule, serve_deployments

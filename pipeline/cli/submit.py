@@ -6,14 +6,14 @@ import typer
 
 from pipeline.batch.settings import ExtractionSettings
 from pipeline.cli import display
-from pipeline.cli.extract import report
+from pipeline.cli.extract import Json, finish
 from pipeline.cli.settings import with_settings
 
 DASHBOARD = typer.Option(metavar="URL", envvar="RAY_API_SERVER_ADDRESS", help="The dashboard of a Ray cluster.")
 
 
 @with_settings()
-def submit(settings: ExtractionSettings, address: Annotated[str, DASHBOARD]) -> None:
+def submit(settings: ExtractionSettings, address: Annotated[str, DASHBOARD], as_json: Json = False) -> None:
     """Run `tcpn extract` as a job on a Ray cluster, and follow it. Ctrl-C stops the job.
 
     The exit status is that of `tcpn extract`.
@@ -22,5 +22,4 @@ def submit(settings: ExtractionSettings, address: Annotated[str, DASHBOARD]) -> 
 
     messages = display.console(stderr=True)
     summary = jobs.submit(settings, address, lambda line: messages.print(display.plain(line), soft_wrap=True))
-    report(summary, display.console())
-    raise typer.Exit(1 if summary.failed else 0)
+    finish(summary, as_json)

@@ -14,7 +14,7 @@ NAME = "body.html"
 
 _MARK = b'<!doctype html><meta charset="utf-8"><!-- mail body -->\n'
 _END = "\n<!-- end of mail body -->\n"
-_UNSEEN_TAGS = {"head", "script", "style", "template", "title"}
+_UNSEEN_TAGS = {"script", "style", "template", "title"}
 _UNSEEN_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden|mso-hide\s*:\s*all", re.IGNORECASE)
 _INLINE = re.compile(r"a|abbr|b|big|code|del|em|font|i|ins|label|mark|nobr|s|small|span|strong|sub|sup|time|u|wbr")
 _INVISIBLE = re.compile("[\u00ad\u034f\u200b-\u200f\u2060\ufeff]")
@@ -44,6 +44,7 @@ def body_rows(data: bytes, with_headers: bool = True) -> Rows:
     rows: Rows = []
     for markup in (content, foot) if with_headers else (content,):
         page = BeautifulSoup(f"<div>{markup}", "html.parser")
+        _close_cells(page)
         try:
             found = _rows(page)
         except RecursionError:
@@ -52,6 +53,14 @@ def body_rows(data: bytes, with_headers: bool = True) -> Rows:
             if row or (rows and rows[-1]):
                 rows.append(row)
     return rows[:-1]
+
+
+def _close_cells(page: "Tag") -> None:
+    """HTML may leave out the end tags of cells and rows, and the parser then puts each inside the one before."""
+    for tag in page.find_all(("td", "th", "tr")):
+        ended = ("td", "th", "tr") if tag.name == "tr" else ("td", "th")
+        while tag.parent and tag.parent.name in ended:
+            tag.parent.insert_after(tag)
 
 
 def _rows(tag: "Tag") -> Rows:

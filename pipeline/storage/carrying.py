@@ -1,7 +1,7 @@
 """Brings reviewers' decisions from an earlier DEST into a new one, so that a new model loses none of their work."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 from decimal import Decimal
@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from pipeline.core.fields import Field, FieldType
 from pipeline.files.base import Store
-from pipeline.storage.decisions import Cell, Cells, Decision, append_decision, decision_ids, read_decisions
+from pipeline.storage.decisions import Cell, Cells, Decision, Pages, append_decision, decision_ids, read_decisions
 from pipeline.storage.results import DOCUMENTS, read_table, table_files
 
 _CONTENTS_AT_ONCE = 8
@@ -37,6 +37,16 @@ class Carrier:
     def left(self) -> int:
         """How many decisions are about contents that the new DEST lacks."""
         return sum(map(len, self._waiting.values()))
+
+    def cuts(self) -> dict[str, list[Pages]]:
+        """Decisions name their rows by pages, so a file of several that has any must be cut as it was."""
+        if not self._waiting:
+            return {}
+        ranges: dict[str, list[Pages]] = defaultdict(list)
+        for sha256, first, last in _rows(self._old, "SELECT sha256, first_page, last_page FROM _ranges ORDER BY ALL"):
+            if sha256 in self._waiting:
+                ranges[sha256].append((first, last))
+        return {sha256: pages for sha256, pages in ranges.items() if pages[-1][1] > 1 and are_whole(pages)}
 
     def catch_up(self) -> None:
         """For the rows that the new DEST has already."""
@@ -62,17 +72,14 @@ class Carrier:
         if not (line.confirmed and unsaid and line.action == "correct"):
             return line
         with self._lock:
-            row = self._confirmed_rows().get(line.sha256)
+            row = self._confirmed_rows().get((line.sha256, line.pages))
         values = (row and row.as_py()) or {}
         seen = {name: _cells(values[name]) for name in unsaid & values.keys() if _is_as_read(values[name])}
         return line.model_copy(update={"cells": seen | line.cells})
 
-    def _read_confirmed_rows(self) -> dict[str, pa.Scalar]:
-        from pipeline.storage.current import query  # DuckDB is slow to import.
-
-        sql = "SELECT sha256, fields FROM _readings WHERE is_confirmed AND NOT is_split"
-        rows = query(self._old.uri, sql)
-        return dict(zip(rows["sha256"].to_pylist(), rows["fields"], strict=True))
+    def _read_confirmed_rows(self) -> dict[tuple[str, Pages], pa.Scalar]:
+        sql = "SELECT sha256, first_page, last_page, fields FROM _readings WHERE is_confirmed AND NOT is_split"
+        return {(sha256, (first, last)): fields for sha256, first, last, fields in _rows(self._old, sql)}
 
     def _fitted(self, line: Decision) -> Decision:
         """A value that no longer suits its field's type is left out, and its row goes back to review."""
@@ -89,6 +96,19 @@ class Carrier:
         except (ValueError, ArithmeticError):
             return False
         return True
+
+
+def are_whole(ranges: Sequence[Sequence[int]]) -> bool:
+    """Whether they run from the first page on with no gap."""
+    return [first for first, _ in ranges] == [1, *(last + 1 for _, last in ranges[:-1])]
+
+
+def _rows(dest: Store, sql: str) -> Iterator[tuple[Any, ...]]:
+    """Of the current view. The values stay in Arrow, where they take far less room."""
+    from pipeline.storage.current import query  # DuckDB is slow to import.
+
+    rows = query(dest.uri, sql)
+    return zip(*(rows[name] if name == "fields" else rows[name].to_pylist() for name in rows.column_names), strict=True)
 
 
 def _is_as_read(stored: Any) -> bool:

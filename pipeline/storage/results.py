@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from datetime import datetime
 from decimal import Context, Decimal, InvalidOperation
@@ -183,12 +183,6 @@ def read_results(dest: Store, key: str, count: int) -> list[Result]:
     names = [name for name in Result.__slots__ if name not in ("extraction", "clues", "options")]
     rows = table.slice(0, count).to_pylist()
     return [Result(**{name: row[name] for name in names}, extraction=stored_extraction(row, fields)) for row in rows]
-
-
-def named_rows(dest: Store) -> Iterator[tuple[str, str, str]]:
-    """The source, document and sha256 of every row, oldest first."""
-    for file in table_files(dest, DOCUMENTS):
-        yield from map(itemgetter(*_NAMES), read_table(dest, file.key, _NAMES)[0].to_pylist())
 
 
 def read_extractions(dest: str) -> tuple[list[Field], dict[str, Extraction]]:

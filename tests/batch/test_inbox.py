@@ -164,3 +164,23 @@ def test_the_python_calls_look_inside(tmp_path):
 def test_a_source_of_other_files_names_them(tmp_path):
     with pytest.raises(pipeline.TcpnError, match=r"2 file\(s\) of other kinds: a.docx, b.rar\."):
         pipeline.extract(fill(tmp_path / "in", {"a.docx": b"", "b.rar": b""}), tmp_path / "out")
+
+
+def test_a_mails_text_is_a_receipt_unless_an_attachment_says_the_same(tmp_path):
+    html = "<h1>Corner Bakery Ltd</h1><table><tr><td>Date<td>25/12/2018<tr><td>Total<td>€{}.80</table>"
+    terms = receipt_pdf((("Terms of sale",), ("Each reminder costs EUR 5.00",)))
+    mails = {
+        "alone.eml": mail(html=html.format(11)),
+        "terms.eml": mail({"terms.pdf": terms}, html=html.format(12)),
+        "same.eml": mail({"a.pdf": invoice(13)}, html=html.format(13)),
+        "forward.eml": mail({"": mail(html=html.format(14))}, "It was €14.80."),
+    }
+    dest = tmp_path / "out"
+    pipeline.extract(fill(tmp_path / "in", {name: bytes(each) for name, each in mails.items()}), dest)
+    assert [row for row in rows(dest, "document, floor(fields.total.value)") if "terms.pdf" not in row[0]] == [
+        ("alone.eml/body.html", 11),
+        ("forward.eml/forwarded.eml/body.html", 14),
+        ("same.eml/a.pdf", 13),
+        ("terms.eml/body.html", 12),
+    ]
+    assert rows(dest, table="skipped") == ["forward.eml/body.html", "same.eml/body.html"]

@@ -159,6 +159,7 @@ def test_a_mails_text_is_laid_out_as_it_is_seen():
         ["Subject: <b>"],
     ]
     assert body_rows(body_file("> Tea <1>\t 2.00 <https://a.example>", False, [])) == [["Tea <1>", "2.00"]]
+    assert body_rows(body_file("<head><table>" + "<tr><td>Tea<td>2.00" * 2, True, [])) == [["Tea", "2.00"]] * 2
     assert body_rows(body_file("<div>" * 3000 + "Tea", True, [])) == [["Tea"]]
 
 
