@@ -1,7 +1,7 @@
 """What follows the items: sums, terms, bank details and the signature."""
 
 from pipeline.synthetic.draft import Draft
-from pipeline.synthetic.parties import invent
+from pipeline.synthetic.parties import expand, invent
 from pipeline.synthetic.stationery import bank_keys, pairs_block
 from pipeline.synthetic.taxes import tax_table
 from pipeline.synthetic.totals import adjustment_table, totals_block
@@ -21,11 +21,14 @@ def _bank_details(draft: Draft, width: float) -> Block:
 
 def notes(draft: Draft, width: float) -> list[Block]:
     dice, genre = draft.dice, draft.genre
-    own = genre.notes if draft.balance.due or genre.name != "invoice" else {"paid_text": 0.6}
+    is_paid = draft.has("paid invoice") or (genre.name == "invoice" and not draft.balance.due)
+    own = {"paid_text": 0.9} if is_paid else genre.notes
     debit = 0.04 * float(draft.words.usual("uses_iban")) * (genre.name == "invoice")
     chances = own | {"mention": draft.has("mentions"), "direct_debit": debit, "small_print": 0.45, "thanks": 0.4}
     keys = dice.some(chances, draft.wordiness) + ["small_print"] * draft.maybe(0.15)
     blocks = [paragraph(draft.sentence(key), draft.font, width) for key in keys]
+    if draft.maybe(0.2):
+        blocks.insert(dice.randint(0, len(blocks)), paragraph(expand(draft.words, "<paragraph>"), draft.font, width))
     if genre.payable and (draft.maybe(0.4) or draft.has("recurring vendor")):
         blocks.insert(dice.randint(0, len(blocks)), _bank_details(draft, width))
     return blocks

@@ -5,7 +5,7 @@ from datetime import timedelta
 from decimal import Decimal
 
 from pipeline.synthetic.draft import Draft
-from pipeline.synthetic.parties import invent
+from pipeline.synthetic.parties import expand, invent
 from pipeline.synthetic.stationery import pairs_block
 from pipeline.synthetic.typeset import LEFT, RIGHT, Block, beside, table
 
@@ -37,7 +37,7 @@ def _caption(draft: Draft) -> str:
     dice = draft.dice
     if dice.chance(0.25):
         return draft.words.any(dice.choice(_FAMILIAR))
-    words = " ".join(dice.invented_word() for _ in range(dice.favour([1, 2])))
+    words = " ".join(expand(draft.words, dice.choice(["<word>", "<plain>"])) for _ in range(dice.favour([1, 2])))
     return words.upper() if dice.chance(0.3) else words
 
 

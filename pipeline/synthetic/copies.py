@@ -26,7 +26,7 @@ _CAPTIONS = """
     phone vendor_tax_id register bank account bank_code account_holder bank_details position code description quantity
     unit unit_price amount subtotal discount shipping tax total due paid rounding cash change previous_balance
 """
-_NAME_PARTS = ("<word>", "<last_name>", "<last_name>", "<first_name>", "<quality>", "<city>", "<sector>", "<goods>")
+_NAME_PARTS = ("<word>", "<plain>", "<last_name>", "<first_name>", "<quality>", "<city>", "<sector>", "<goods>")
 _POINT_AMOUNT = re.compile(r"(?<![\d.,])\d{1,3}(?:,?\d{3})*\.\d\d(?![.,]?\d)")
 
 

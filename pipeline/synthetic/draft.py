@@ -51,7 +51,7 @@ class Draft:
         self.balance: Balance = make_balance(words, self.formats, self.sale, self.kinds, paid)
         face = dice.choices(["Helvetica", "Times-Roman", "Courier"], [35, 5, 60] if self.till else [70, 20, 10])[0]
         self.font = Font(face, dice.uniform(7.5, 9 if face == "Courier" else 11), dice.uniform(1.12, 1.5))
-        self.wordiness = dice.uniform(0.35, 1.5)
+        self.wordiness = dice.uniform(0.1, 1.5)
         """Scales the chance of everything that a document can do without."""
         self.symbols = dice.chance(0.3 if self.till else 0.55)
         """Whether sums carry the currency."""
@@ -129,6 +129,14 @@ class Draft:
         if f"{key}_format" in self.words.options:
             return invent(self.words, f"{key}_format")
         return self.formats.identifier(self.date.year)
+
+    def name_lines(self, key: str) -> list[str]:
+        """A party's tagged name. A long one may take two lines."""
+        words = self.identifiers[key].split()
+        if len(words) < 3 or not self.dice.chance(0.06 * len(words) - 0.1):
+            return [self.value(key)]
+        cut = self.dice.randint(len(words) // 2, len(words) - 1)
+        return [mark(key, " ".join(words[:cut])), mark("+" + key, " ".join(words[cut:]))]
 
     def caption_key(self, key: str) -> str:
         """Mostly that of this genre's own wordings, where it has some."""
@@ -208,6 +216,7 @@ _VALUES: dict[str, Callable[[Draft], str]] = {
     "days": lambda draft: str(draft.days),
     "arrival": lambda draft: draft.formats.day(draft.date - timedelta(len(draft.sale.items))),
     "departure": lambda draft: draft.formats.day(draft.date),
+    "status": lambda draft: draft.words.caption("paid"),
     "percent": lambda draft: str(_early_percent(draft)),
     "early_date": lambda draft: draft.formats.day(draft.date + timedelta(draft.days // 3)),
     "early_discount": lambda draft: _early_amount(draft, _early_percent(draft)),

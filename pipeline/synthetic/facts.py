@@ -35,6 +35,7 @@ def fact_keys(draft: Draft, stated: str = "") -> list[str]:
     extra = dice.some(chances, draft.wordiness) + dice.some(_MENTIONED, draft.has("mentions"))
     if genre.body == "sale" and draft.trade in ("utility", "telecom", "stay"):
         extra += dice.some({"period": 0.7, f"{draft.trade}_number": 0.8})
+    extra += dice.some({"status": 0.5, "payment": 0.5}, draft.has("paid invoice"))
     for key in extra:
         if key not in keys and key not in genre.captions.values():
             keys.insert(dice.choice([len(keys), dice.randint(0, len(keys))]), key)
@@ -53,4 +54,6 @@ def headline(draft: Draft) -> str:
     if draft.genre.name == "invoice" and dice.chance(0.06):
         return ""
     title = draft.sentence("headline") if dice.chance(0.55 if draft.report else 0.34) else draft.title()
+    if "\x01" not in title and dice.chance(0.09):
+        title += f"\n{dice.choice(['', '#', '# '])}{draft.value('invoice_number')}"
     return title + ("\n" + draft.words.any("copy") if dice.chance(0.05) else "")

@@ -79,7 +79,18 @@ class Formats:
     def identifier(self, year: int, prefixes: str = "id_prefix") -> str:
         """A reference number, from a prefix, a year and digits in any of the usual arrangements."""
         dice = self._words.dice
-        digits = dice.fill(dice.choice(["%", "%", "00", "0"]) + "#" * dice.favour([3, 4, 2, 5, 6, 7, 1, 9]))
+        if dice.chance(0.14):
+            return self._free_identifier()
+        digits = dice.fill(dice.choice(["%", "%", "00", "0"]) + "#" * dice.favour([3, 4, 2, 5, 6, 7, 1, 9, 0, 10]))
         prefix = self._words.any(prefixes) if dice.chance(0.7) else dice.fill("?" * dice.randint(1, 3))
         pattern = dice.fill(dice.favour(self._words.options["id_format"]))
         return pattern.format(p=prefix, n=digits, Y=year, y=f"{year % 100:02}", m=f"{dice.randint(1, 12):02}")
+
+    def _free_identifier(self) -> str:
+        """In no usual arrangement, so that only its caption and its place tell what it is."""
+        dice = self._words.dice
+        parts = [self._words.pattern("free_id_part") for _ in range(dice.randint(0, 3))]
+        parts.insert(dice.randint(0, len(parts)), dice.fill("%" + "#" * dice.randint(0, 3)))
+        separators = dice.sample(["", "", "-", "-", "/", ".", "_"], 2)
+        text = (parts[0] + "".join(dice.choice(separators) + part for part in parts[1:]))[:36].rstrip("-/._")
+        return dice.choice([text, text, text.lower(), "".join(dice.choice([c, c.lower()]) for c in text)])

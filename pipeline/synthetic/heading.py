@@ -89,6 +89,33 @@ def _address_row(draft: Draft, width: float) -> list[Block]:
     return [_band(draft, [vendor_part(draft), own.titled], width), row]
 
 
+def _scattered(draft: Draft, width: float) -> list[Block]:
+    """The parts in any order in two or three columns, as a designer or a hand-made template may have them."""
+    dice, own = draft.dice, _Own(draft)
+    own.style = dice.choice(["inline", "columns", "above"])
+    parts: list[Part] = [own.titled] if dice.chance(0.4) else [own.title, own.details]
+    parts += [logo(draft)] * (not draft.vendor_only_in and dice.chance(0.3))
+    parts += [party_part(draft, ship_to(draft))] * draft.maybe(0.12)
+    parts += [party_part(draft, (draft.label("due"), draft.amount_due()))] * (draft.genre.payable and draft.maybe(0.15))
+    if dice.chance(0.2):
+        address = (draft.words.label("postal"), mark("customer_address", ", ".join(draft.customer.address)))
+        at = dice.choice([0, len(own.facts)])
+        own.facts[at:at] = [(draft.label("customer"), draft.value("customer_name"))] + [address] * dice.chance(0.5)
+    elif dice.chance(0.95):
+        parts.append(customer_part(draft, dice.chance(0.8)))
+    parts = dice.shuffled(parts)
+    parts.insert(dice.favour(range(len(parts) + 1)), vendor_part(draft, dice.chance(0.3)))
+    columns: list[list[Part]] = [[] for _ in range(dice.choice([2, 2, 3]))]
+    for part in parts:
+        shortest = min(dice.shuffled(columns), key=len)
+        (shortest if dice.chance(0.75) else dice.choice(columns)).append(part)
+    return [_band(draft, [partial(_column, each, dice.uniform(6, 26)) for each in columns], width)]
+
+
+def _column(parts: list[Part], gap: float, width: float, align: float) -> Block:
+    return stack((part(width, align) for part in parts), gap)
+
+
 def _beside_sidebar(draft: Draft, width: float) -> list[Block]:
     return [_Own(draft).titled(width, LEFT)]
 
@@ -142,6 +169,7 @@ _HEADINGS: dict[str, Callable[[Draft, float], list[Block]]] = {
     "boxed form": boxed_form,
     "centred letterhead": _letterhead,
     "address row": _address_row,
+    "scattered heading": _scattered,
     "sidebar": _beside_sidebar,
 }
 

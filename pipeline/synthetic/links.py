@@ -14,12 +14,13 @@ _COLON = re.compile(r"([^:]+?)( ?: )(.+?)(\.?)")
 _CODE = re.compile(r"([^\d*]+?)( )((?:X{4} )*\S*\d\S*)()")
 _PAGE = re.compile(r"([^\W\d]+\.?)( )(\d.*)()")
 _BEFORE_GAP = re.compile(r"((?:\{title\})?[^{}]*)(\{(?!title)\w+\})")
+_COLON_AT_END = re.compile(r" (?:—|\.{4,}) *$")
 _CAPTIONS_OF = {"currency": "currency_caption", "customer_iban": "iban"}
 
 
 def as_key(number: int, caption: str) -> str:
     """The caption as the key of a pair, which leaves out its colon."""
-    return _link_within(f"key {number}", caption, caption.strip(" :"))
+    return _link_within(f"key {number}", caption, _COLON_AT_END.sub("", caption).strip(" :"))
 
 
 def as_value(number: int, text: str) -> str:

@@ -16,6 +16,7 @@ from pipeline.synthetic.stationery import footer, pairs_block
 from pipeline.synthetic.totals import summary_box
 from pipeline.synthetic.trades import above_items, below_items
 from pipeline.synthetic.typeset import CENTRE, LEFT, RIGHT, Block, cut, paragraph, rule, stack, table
+from pipeline.synthetic.web_print import browser_margins, menu
 
 _PAPER = {"letter": (612, 792), "a4": (595, 842)}
 
@@ -99,7 +100,7 @@ def _add_body(draft: Draft, flow: Flow, account: Account | None, cluttered: bool
         flow.add(paragraph(draft.sentence(draft.genre.opening), draft.font, width), flow.gap)
     for block in account.blocks(width) if account else above_items(draft, width):
         flow.add(block, flow.gap)
-    if body in ("sale", "quantities"):
+    if body in ("sale", "quantities") and not draft.has("no items"):
         _add_items(draft, flow)
     closing = {"sale": sums_and_notes, "prose": prose}.get(body, notes)(draft, width)
     closing += [*below_items(draft, width), signature(draft, width)]
@@ -126,6 +127,8 @@ def full_pages(draft: Draft) -> list[Sheet]:
     cluttered = not account and dice.chance(0.25)
     if cluttered and dice.chance(0.8):
         blocks.insert(dice.randint(1, len(blocks)), unknown_facts(draft, width - indent))
+    if draft.has("printed web page") and dice.chance(0.6):
+        blocks.insert(dice.choice([0, 0, 1]), menu(draft, width - indent))
     foot = footer(draft, width, unsigned)
     foot_top = page_height - dice.uniform(20, 45) - foot.height
     flow = Flow(width - indent, foot_top - top - 28, gap)
@@ -137,6 +140,9 @@ def full_pages(draft: Draft) -> list[Sheet]:
         content = Block().put(page, left + indent, top).put(foot, left, foot_top)
         if indent and number == 1:
             content.put(sidebar(draft, indent - 16, flow.height), left, top)
+        if draft.has("printed web page"):
+            above, below = browser_margins(draft, width)
+            content.put(above, left, 8).put(below, left, page_height - 14)
         if numbered:
             text = draft.links.page_number(draft.words.usual("page_of").format(number, len(flow.pages)))
             content.put(paragraph(text, font.scaled(0.85), width, align), left, foot_top - 18)

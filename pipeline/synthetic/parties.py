@@ -6,13 +6,17 @@ from dataclasses import dataclass
 from functools import cache
 
 from faker import Faker
+from stdnum.fr import siren
 
 from pipeline.synthetic.typeset import mark
 from pipeline.synthetic.wording import Dice, Wording
 from pipeline.values.identifiers import tax_number_holds
+from pipeline.values.names import LEGAL_FORM
 
 _UNPRINTABLE = re.compile(r"[^\s -~¡-ÿąćęłńśźżčďěňřšťůžĄĆĘŁŃŚŹŻČĎĚŇŘŠŤŮŽœŒ’]")
 """What the standard PDF fonts cannot show."""
+_PROVIDERS = {"plain": "word", "firm": "company"}
+"""Faker's providers whose own names mean something else in a pattern."""
 
 
 @cache
@@ -36,7 +40,8 @@ def expand(words: Wording, pattern: str) -> str:
             return invent(words, name)
         faker = _faker(words.options["faker"][0])
         faker.seed_instance(dice.getrandbits(32))
-        return " ".join(_UNPRINTABLE.sub("", str(getattr(faker, name)())).split())
+        text = " ".join(_UNPRINTABLE.sub("", str(getattr(faker, _PROVIDERS.get(name, name))())).split())
+        return (text.capitalize() or dice.invented_word()) if name == "plain" else text
 
     return re.sub(r"<(\w+)>", part, dice.fill(pattern))
 
@@ -48,6 +53,8 @@ def _tax_id(words: Wording) -> str:
     dice = Dice(number)
     while tax_number_holds(number) is False:
         number = dice.fill(pattern)
+        if number.startswith("FR"):  # It has two checks, which would take a thousand draws.
+            number = re.sub(r"\d\d", str(siren.to_tva(re.sub(r"\D", "", number)[2:]))[:2], number, count=1)
     return number
 
 
@@ -68,13 +75,19 @@ class Party:
     domain: str
     is_person: bool
 
+    @property
+    def brand(self) -> str:
+        """The name without its legal form."""
+        return " ".join(LEGAL_FORM.sub("", self.name).split()).strip(" ,.&") or self.name
+
     def address_lines(self, path: str = "") -> list[str]:
         return [mark("+" + path if i and path else path, line) for i, line in enumerate(self.address)]
 
 
 def make_party(words: Wording, names: str = "company", capitals: bool = False) -> Party:
     dice = words.dice
-    name = invent(words, names)
+    pattern = words.any(names)
+    name = expand(words, pattern)
     address = invent(words, "address").split("\n")
     if dice.chance(0.22):
         address.append(words.any("country"))
@@ -82,7 +95,10 @@ def make_party(words: Wording, names: str = "company", capitals: bool = False) -
         address[:2] = [", ".join(address[:2])]
     if capitals or dice.chance(0.06):
         name, address = name.upper(), [line.upper() for line in address]
+    elif dice.chance(0.06):
+        name = name.upper() if dice.chance(0.7) else name[0].lower() + name[1:]
     parts = re.findall("[a-z]{2,}", unicodedata.normalize("NFKD", name.lower()).encode("ascii", "ignore").decode())
     stem = dice.choice(["", "", "-"]).join(parts[: dice.randint(1, 2)]) or dice.invented_word().lower()
     domain = f"{stem}.{words.any('domain')}"
-    return Party(name, tuple(address), _tax_id(words), _iban(words), domain, names == "person")
+    is_person = names == "person" or pattern in words.options["person"]
+    return Party(name, tuple(address), _tax_id(words), _iban(words), domain, is_person)

@@ -71,7 +71,7 @@ class Reader:
             last = lines[-1]
             small, large = sorted(box[3] - box[1] for box in (last.box, line.box))
             reach = self._reach * small * (3 if self._dice.chance(self._splits) else 1)
-            if 0 <= line.box[0] - last.box[2] < reach and large < 1.6 * small:
+            if 0 <= line.box[0] - last.box[2] < reach and large < 1.35 * small:
                 top, bottom = min(last.box[1], line.box[1]), max(last.box[3], line.box[3])
                 lines[-1] = _line(f"{last.text} {line.text}", last.edges + line.edges, top, bottom)
             else:

@@ -20,8 +20,11 @@ def pairs_block(draft: Draft, pairs: list[Pair], width: float, align: float, sty
         count = max(int(width / font.size / dice.uniform(9, 12)), 2)
         aligns, place = [dice.choice([LEFT, LEFT, CENTRE])] * count, dice.choice([None, None, align])
         bands = [pairs[i : i + count] for i in range(0, len(pairs), count)]
-        rows = [[[c.rstrip(" :") for c, _ in band], [v for _, v in band]] for band in bands]
-        return stack((table(r, aligns[: len(r[0])], font, width, 18, place=place, bold_row=0) for r in rows), 6)
+        grids = [[[c.rstrip(" :") for c, _ in band], [v for _, v in band]] for band in bands]
+        return stack((table(r, aligns[: len(r[0])], font, width, 18, place=place, bold_row=0) for r in grids), 6)
+    if draft.words.colon == ":" and dice.chance(0.1):  # The colons stand in a column of their own.
+        rows = [[c.removesuffix(":"), ":" * c.endswith(":"), v] for c, v in pairs]
+        return table(rows, [LEFT] * 3, font, width, dice.uniform(3, 9), place=align)
     aligns = list(dice.choice([(LEFT, LEFT), (LEFT, LEFT), (LEFT, RIGHT), (RIGHT, RIGHT), (RIGHT, LEFT)]))
     return table(pairs, aligns, font, width, dice.uniform(6, 50), place=align)
 

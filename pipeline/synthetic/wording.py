@@ -78,7 +78,8 @@ class Wording:
         self._second = None
         if dice.chance(0.05):
             self._second = language_wordings(dice.choice(["de", "fr", "nl", "es"]) if self.language == "en" else "en")
-        self.colon = dice.choice([":", ":", "", " :" if self.language == "fr" else ":", ""])
+        usual = dice.choice([":", ":", "", " :" if self.language == "fr" else ":", ""])
+        self.colon = dice.choices([usual, " :", " —", " " + "." * dice.randint(4, 14)], [93, 3, 2, 2])[0]
 
     def any(self, key: str) -> str:
         """A new choice each time, all alternatives alike."""

@@ -35,8 +35,8 @@ _MALAYSIAN_STATES = (
     "Sarawak|Selangor|Terengganu"
 )
 _US_ADDRESSES = (
-    rf"[A-Za-z], ?(?:{_STATES}) {{0,2}}\d{{5}}(?!\d)",
-    rf"[A-Za-z][a-z]\.? (?:{_STATES}) \d{{5}}$",
+    rf"[A-Za-z], ?(?:{_STATES}),? {{0,2}}\d{{5}}(?!\d)",
+    rf"[A-Za-z][a-z]\.? (?:{_STATES}),? \d{{5}}$",
     rf"\b(?:{_STATES}),? \d{{5}}-\d{{4}}\b",
     rf"[A-Za-z], ?(?:(?i:{_STATES})|N\. ?[CHJMY]|D\. ?C)\.,? \d{{5}}(?!\d)",
     rf"(?<!Baja )(?<!BAJA )\b(?i:{_STATE_NAMES}),? {{1,2}}\d{{5}}(?:-\d{{4}})?(?:$|,? US)",
