@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import ray.train
-import torch
-from safetensors.torch import load, save
 from torch import Tensor
+
+from pipeline.training.state import dump_state, restore_state
 
 _STATE = "state.safetensors"
 
@@ -22,8 +22,7 @@ class TrainCheckpoints:
         if context.get_world_rank() == 0:  # All workers have the same state, but each must report.
             storage = context.get_storage()
             checkpoint = ray.train.Checkpoint(f"{storage.experiment_fs_path}/step-{step}", storage.storage_filesystem)
-            tensors = {str(i): tensor.detach().cpu().contiguous() for i, tensor in enumerate(state)}
-            content = save({**tensors, "step": torch.tensor(step)})
+            content = dump_state(state, step)
             # Not Ray's upload, whose `copy_files` does not notice a file that fails as it is closed.
             with storage.storage_filesystem.open_output_stream(f"{checkpoint.path}/{_STATE}") as file:
                 file.write(content)
@@ -33,7 +32,4 @@ class TrainCheckpoints:
         if not (checkpoint := ray.train.get_checkpoint()):
             return 0
         with checkpoint.filesystem.open_input_stream(f"{checkpoint.path}/{_STATE}") as file:
-            saved = load(file.read())
-        for i, tensor in enumerate(state):
-            tensor.data.copy_(saved[str(i)])
-        return int(saved["step"])
+            return restore_state(state, file.read())

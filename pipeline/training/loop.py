@@ -54,7 +54,7 @@ class TrainingConfig(Protocol):
     def batches(self, examples: Sequence[Any], workers: int) -> Iterator[list[Any]]:
         """Without end, and the same in every run. Each is as large as a step of all the workers together."""
 
-    def loss(self, network: Any, share: Sequence[Any], random: np.random.Generator, done: float) -> Tensor: ...
+    def loss(self, network: Any, share: Any, random: np.random.Generator, done: float) -> Tensor: ...
 
     def files(self, weights: bytes) -> dict[str, bytes]:
         """The model's, but for its manifest."""
@@ -70,7 +70,6 @@ def _without_denormals() -> Iterator[None]:
         torch.set_flush_denormal(False)
 
 
-@_without_denormals()
 def fit(
     config: TrainingConfig,
     examples: Sequence[Any],
@@ -79,7 +78,23 @@ def fit(
     device: str = "cpu",
 ) -> bytes:
     """Returns the weights. In a process group, `examples` are this worker's share, and gradients are averaged."""
-    rank, workers = (distributed.get_rank(), distributed.get_world_size()) if distributed.is_initialized() else (0, 1)
+
+    def batches_from(step: int) -> Iterator[list[Any]]:
+        return islice(_worker_batches(config, examples, _rank_and_workers()[1]), step, None)
+
+    return fit_batches(config, batches_from, checkpoints, on_step, device)
+
+
+@_without_denormals()
+def fit_batches(
+    config: TrainingConfig,
+    batches_from: Callable[[int], Iterator[Any]],
+    checkpoints: Checkpoints | None,
+    on_step: Callable[[int, float], None],
+    device: str,
+) -> bytes:
+    """`batches_from` gives this worker's batches, from a step on, as the config's loss takes them."""
+    rank, workers = _rank_and_workers()
     network = config.network().to(device)
     optimiser = config.optimiser(network)
     trained = [parameter for parameter in network.parameters() if parameter.requires_grad]
@@ -90,7 +105,7 @@ def fit(
     if workers > 1:  # A batch need not use every parameter, and no buffer changes in training.
         objective = DistributedDataParallel(objective, find_unused_parameters=True, forward_sync_buffers=False)
     saved = time.monotonic()
-    for step, batch in enumerate(islice(_worker_batches(config, examples, workers), first, config.steps), first):
+    for step, batch in zip(range(first, config.steps), batches_from(first), strict=False):
         random = np.random.default_rng([step, rank])
         torch.manual_seed(step * workers + rank)
         network.zero_grad()
@@ -138,6 +153,10 @@ def _worker_batches(config: TrainingConfig, share: Sequence[Any], workers: int) 
     """A batch is sized for all the workers, so it lasts one of them as many steps."""
     for batch in config.batches(share, workers):
         yield from (batch[part::workers] for part in range(min(workers, len(batch))))
+
+
+def _rank_and_workers() -> tuple[int, int]:
+    return (distributed.get_rank(), distributed.get_world_size()) if distributed.is_initialized() else (0, 1)
 
 
 def _as_first_worker_says(answer: bool, device: str) -> bool:

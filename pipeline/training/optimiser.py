@@ -1,5 +1,6 @@
 """Muon for the network's inner matrices and AdamW for the rest."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
@@ -43,13 +44,17 @@ class Optimiser:
         for group in self._adam.param_groups:
             group["lr"] = rate
         self._adam.step()
+        alike: dict[torch.Size, list[tuple[Tensor, Tensor]]] = defaultdict(list)
         for matrix, momentum in self._momenta:
             if matrix.grad is not None:
                 momentum.lerp_(matrix.grad, 1 - MOMENTUM)
-                update = _orthogonalise(matrix.grad.lerp(momentum, MOMENTUM).flatten(1))
-                # Scaled to the size of an AdamW step, so that one rate serves both.
-                scale = 0.2 * max(update.shape) ** 0.5
-                matrix.mul_(1 - rate * WEIGHT_DECAY).add_(update.reshape(matrix.shape), alpha=-rate * scale)
+                alike[matrix.shape].append((matrix, matrix.grad.lerp(momentum, MOMENTUM).flatten(1)))
+        for pairs in alike.values():
+            updates = _orthogonalise(torch.stack([direction for _, direction in pairs]))
+            # Scaled to the size of an AdamW step, so that one rate serves both.
+            scale = 0.2 * max(updates.shape[1:]) ** 0.5
+            for (weight, _), update in zip(pairs, updates, strict=True):
+                weight.mul_(1 - rate * WEIGHT_DECAY).add_(update.reshape(weight.shape), alpha=-rate * scale)
 
     def tensors(self) -> Iterator[Tensor]:
         """All of its state, in a fixed order, to save or to overwrite."""
@@ -57,12 +62,12 @@ class Optimiser:
         yield from (tensor for state in self._adam.state.values() for tensor in state.values())
 
 
-def _orthogonalise(matrix: Tensor) -> Tensor:
+def _orthogonalise(matrices: Tensor) -> Tensor:
     """Newton-Schulz iterations, with the coefficients of Jordan et al., that bring singular values near one."""
-    if matrix.shape[0] > matrix.shape[1]:
-        return _orthogonalise(matrix.T).T
-    x: Tensor = matrix / (matrix.norm() + 1e-7)
+    if matrices.shape[1] > matrices.shape[2]:
+        return _orthogonalise(matrices.mT).mT
+    x: Tensor = matrices / (torch.linalg.matrix_norm(matrices, keepdim=True) + 1e-7)
     for _ in range(5):
-        gram = x @ x.T
-        x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
+        gram = x @ x.mT
+        x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
     return x

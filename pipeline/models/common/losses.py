@@ -1,31 +1,16 @@
 """The losses on spans, tags and choices, guided by the places where each label was found."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from pipeline.models.common.examples import Example
 from pipeline.models.common.layers import IMPOSSIBLE
-from pipeline.models.manifest import Manifest
+from pipeline.models.common.targets import Targets
 
 WRONG_SPAN_WEIGHT = 0.3
 """Wrong spans should score below zero even when the right one is far above, or absence would go unnoticed."""
-
-
-class Places(NamedTuple):
-    """The batch's T targets, each with up to P places."""
-
-    document: Tensor
-    field: Tensor
-    tile: Tensor
-    """(T, P)"""
-    span: Tensor
-    right: Tensor
-    """(T, P) false for a tolerated place and for padding."""
 
 
 class Chosen(NamedTuple):
@@ -38,69 +23,34 @@ class Chosen(NamedTuple):
 
 
 def value_loss(
-    manifest: Manifest,
-    examples: Sequence[Example[Any]],
-    odds: Tensor,
-    tags: Tensor,
-    choices: Tensor,
-    spans: Tensor,
-    present: Tensor,
+    targets: Targets, odds: Tensor, tags: Tensor, choices: Tensor, spans: Tensor, present: Tensor
 ) -> tuple[Tensor, Chosen]:
     """The summed loss of an encoder's answers, and the place that it favours for each value.
 
     `odds` is (B, S, F) for the (B, S, 3) `spans`, `tags` is (B, N, F + 1) with "none" last, and `choices` is (B, C).
     """
-    device = odds.device
-    counts = torch.tensor([len(example.tiles) for example in examples], device=device)
-    owner = torch.repeat_interleave(counts)
-    supervised = torch.tensor(
-        [[f in e.supervised for f in range(len(manifest.fields))] for e in examples], device=device
-    )
-    repeated = torch.tensor([entry.group is not None for entry in manifest.fields], device=device)
-    first_tiles = (counts.cumsum(0) - counts).tolist()
-    places = _places(examples, first_tiles, device)
-
-    scores = odds[places.tile, places.span, places.field[:, None]] + IMPOSSIBLE * ~places.right
+    scores = odds[targets.tile, targets.span, targets.field[:, None]] + IMPOSSIBLE * ~targets.right
     best = scores.argmax(dim=1, keepdim=True)
-    tile, span = places.tile.gather(1, best)[:, 0], places.span.gather(1, best)[:, 0]
-    chosen = Chosen(tile, places.field, *spans[tile, span, :2].T)
-    loss = (
-        _span_loss(odds, places, scores, best, owner, supervised, repeated)
-        + _tag_loss(tags, spans, places, chosen, present, owner, supervised)
-        + _choice_loss(choices, manifest, examples, first_tiles)
-    )
-    return loss, chosen
+    tile, span = targets.tile.gather(1, best)[:, 0], targets.span.gather(1, best)[:, 0]
+    chosen = Chosen(tile, targets.field, *spans[tile, span, :2].T)
+    loss = _span_loss(odds, targets, scores, best) + _tag_loss(tags, spans, targets, chosen, present)
+    return loss + _choice_loss(choices, targets), chosen
 
 
-def _places(examples: Sequence[Example[Any]], first_tiles: list[int], device: torch.device) -> Places:
-    targets = [(document, target) for document, example in enumerate(examples) for target in example.targets]
-    width = max((len(target.places) + len(target.tolerated) for _, target in targets), default=1)
-    table = np.zeros((len(targets), width, 3), np.int64)
-    for row, (document, target) in zip(table, targets, strict=True):
-        listed = target.places + target.tolerated
-        row[:, :2] = listed + listed[:1] * (width - len(listed))
-        row[:, 0] += first_tiles[document]
-        row[: len(target.places), 2] = 1
-    tile, span, right = torch.from_numpy(table).to(device).unbind(dim=2)
-    owners = torch.tensor([(d, target.field) for d, target in targets], dtype=torch.long, device=device).reshape(-1, 2)
-    return Places(owners[:, 0], owners[:, 1], tile, span, right.bool())
-
-
-def _span_loss(
-    spans: Tensor, places: Places, scores: Tensor, best: Tensor, owner: Tensor, supervised: Tensor, repeated: Tensor
-) -> Tensor:
+def _span_loss(spans: Tensor, targets: Targets, scores: Tensor, best: Tensor) -> Tensor:
     """A single field's places share one probability, so the network itself chooses among repeated totals.
 
     A group's member has several values. Each takes its best place, and is scored against zero instead of its rivals.
     """
-    in_group = repeated[places.field]
+    owner, supervised, repeated = targets[:3]
+    in_group = repeated[targets.field]
     pick = torch.where(in_group[:, None], best, torch.arange(scores.shape[1], device=scores.device))
-    spared = (places.tile.gather(1, pick), places.span.gather(1, pick), places.field[:, None])
+    spared = (targets.tile.gather(1, pick), targets.span.gather(1, pick), targets.field[:, None])
     wrong_by_tile = spans.index_put(spared, spans.new_tensor(IMPOSSIBLE)).clamp(min=-60).logsumexp(dim=1)
     elsewhere = owner != torch.arange(len(supervised), device=owner.device)[:, None]
     wrong = (wrong_by_tile + IMPOSSIBLE * elsewhere[..., None]).logsumexp(dim=1)
 
-    key = (places.document, places.field)
+    key = (targets.document, targets.field)
     values = torch.zeros_like(wrong).index_put(key, wrong.new_ones(()), accumulate=True)
     single = functional.softplus(functional.softplus(wrong[key]) - scores.logsumexp(dim=1))
     member = functional.softplus(-scores.gather(1, best)[:, 0]) / values[key].sqrt()
@@ -108,14 +58,13 @@ def _span_loss(
     return torch.where(in_group, member, single).sum() + (weight * supervised * functional.softplus(wrong)).sum()
 
 
-def _tag_loss(
-    tags: Tensor, spans: Tensor, places: Places, chosen: Chosen, present: Tensor, owner: Tensor, supervised: Tensor
-) -> Tensor:
+def _tag_loss(tags: Tensor, spans: Tensor, targets: Targets, chosen: Chosen, present: Tensor) -> Tensor:
     """Each value's best place is tagged, its other places are free, and the rest is "none" or an unsupervised field."""
+    owner, supervised = targets[:2]
     blank = torch.zeros_like(tags[..., :-1])
     tagged = _cover(blank, chosen.tile, chosen.start, chosen.end, chosen.field)
-    bounds = spans[places.tile, places.span]
-    free = _cover(blank, places.tile, bounds[..., 0], bounds[..., 1], places.field[:, None].expand_as(places.tile))
+    bounds = spans[targets.tile, targets.span]
+    free = _cover(blank, targets.tile, bounds[..., 0], bounds[..., 1], targets.field[:, None].expand_as(targets.tile))
     chances = tags.softmax(dim=-1)
     by_field = chances[..., :-1] * present[..., None]
     allowed = chances[..., -1] + (by_field * torch.maximum(free, (~supervised[owner][:, None]).float())).sum(dim=-1)
@@ -138,13 +87,9 @@ def _cover(blank: Tensor, tile: Tensor, start: Tensor, end: Tensor, field: Tenso
     return edges.cumsum(dim=1).clamp(max=1)
 
 
-def _choice_loss(
-    scores: Tensor, manifest: Manifest, examples: Sequence[Example[Any]], first_tiles: list[int]
-) -> Tensor:
-    fields = [number for number, _ in manifest.choices]
-    loss = scores.new_zeros(())
-    for example, tile in zip(examples, first_tiles, strict=True):
-        for choice in example.choices:
-            rivals = [i for i, number in enumerate(fields) if number == fields[choice]]
-            loss = loss + scores[tile, rivals].logsumexp(dim=0) - scores[tile, choice]
-    return loss
+def _choice_loss(scores: Tensor, targets: Targets) -> Tensor:
+    if not len(targets.choices):
+        return scores.new_zeros(())
+    (tiles, choices), fields = targets.choices.T, targets.choice_fields
+    rivals = scores[tiles].masked_fill(fields != fields[choices, None], IMPOSSIBLE)
+    return functional.cross_entropy(rivals, choices, reduction="sum")

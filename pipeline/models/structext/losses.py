@@ -10,6 +10,7 @@ from torch.nn.utils.rnn import pad_sequence
 from pipeline.models.common.examples import Example
 from pipeline.models.common.layers import barred_kinds, span_scores
 from pipeline.models.common.losses import value_loss
+from pipeline.models.common.targets import targets_of
 from pipeline.models.manifest import Manifest
 from pipeline.models.structext.examples import WindowedTile
 from pipeline.models.structext.linking import entity_boxes, neighbours
@@ -33,7 +34,9 @@ def label_loss(
         tags, barred = scores[..., columns.tags], barred_kinds(manifest.schema_fields).to(loss.device)
         odds = span_scores(scores[..., columns.starts], scores[..., columns.ends], tags, spans, barred, TAG_WEIGHT)
         choices = torch.stack([each.choice_scores for each in outputs])
-        loss = loss + value_loss(manifest, [example], odds, tags, choices, spans, present)[0]
+        loss = (
+            loss + value_loss(targets_of(manifest, [example]).to(odds.device), odds, tags, choices, spans, present)[0]
+        )
     for tile, output in zip(example.tiles, outputs, strict=True):
         if tile.entities is not None:
             loss = loss + _role_loss(columns, tile, output) + _link_loss(network, tile, output)

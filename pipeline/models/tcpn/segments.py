@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from pipeline.models.common.layers import BOX_RELATIONS, IMPOSSIBLE, box_relations, take
 
-WIDTH, HEADS, LAYERS = 128, 4, 4
+WIDTH, HEADS, LAYERS = 192, 6, 5
 _PAIR = 24
 
 

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from rapidfuzz.distance import Levenshtein
 from torch import Tensor
 
@@ -17,7 +16,7 @@ from pipeline.models.tcpn.encoder import Encoded
 from pipeline.models.tcpn.graphs import cut_windows
 
 VALUES_PER_BATCH = 10
-"""The decoder costs as much as the encoder for a few dozen values, and learns from fewer."""
+"""The decoder costs as much as the encoder for a few dozen values, and learns from fewer: this many, or one a tile."""
 WEIGHT = 4.0
 
 
@@ -26,14 +25,15 @@ def sequence_loss(
     encoded: Encoded,
     characters: Tensor,
     chosen: Chosen,
-    spellings: Sequence[NDArray[np.int32]],
+    spellings: Sequence[list[int]],
     random: np.random.Generator,
 ) -> Tensor:
     """Per token: the paper's sequence and tag losses, and attention on the token that the label aligns with."""
     if not spellings:
         return encoded.tags.new_zeros(())
     odds = np.array([6.0 if len(spelling) else 1.0 for spelling in spellings])
-    picked = random.choice(len(odds), min(VALUES_PER_BATCH, len(odds)), replace=False, p=odds / odds.sum()).tolist()
+    count = min(max(VALUES_PER_BATCH, len(characters)), len(odds))
+    picked = random.choice(len(odds), count, replace=False, p=odds / odds.sum()).tolist()
     tile, field, start, end = (column[picked] for column in chosen)
     width = _rounded(int((end - start).max()) + 2 * WINDOW_MARGIN)
     features, tokens = cut_windows(encoded.features[tile], characters[tile], start[:, None], width)
@@ -63,12 +63,12 @@ def align_spelling(read: Sequence[int], spelling: Sequence[int]) -> list[int]:
     return positions
 
 
-def _scripts(tokens: Tensor, lengths: list[int], spellings: list[NDArray[np.int32]]) -> tuple[Tensor, Tensor]:
+def _scripts(tokens: Tensor, lengths: list[int], spellings: list[list[int]]) -> tuple[Tensor, Tensor]:
     """The (M, T) tokens to write, ending with END, and their positions in the window."""
     scripts = []
     for window, length, spelling in zip(tokens.tolist(), lengths, spellings, strict=True):
         read = window[WINDOW_MARGIN : WINDOW_MARGIN + length]
-        wanted = spelling.tolist() or read
+        wanted = spelling or read
         scripts.append([[*wanted, END], [WINDOW_MARGIN + p for p in (*align_spelling(read, wanted), length)]])
     table = np.zeros((2, len(scripts), _rounded(max(len(wanted) for wanted, _ in scripts))), np.int64)
     for i, script in enumerate(scripts):

@@ -11,6 +11,7 @@ from pipeline.models.common.vocabulary import Vocabulary
 from pipeline.models.file_names import DECODER, ENCODER, WEIGHTS
 from pipeline.models.manifest import Manifest
 from pipeline.models.tcpn.augment import augment
+from pipeline.models.tcpn.batches import collate
 from pipeline.models.tcpn.export import export
 from pipeline.models.tcpn.inputs import Tile
 from pipeline.models.tcpn.losses import batch_loss
@@ -57,7 +58,8 @@ class TcpnConfig:
         self, network: Network, share: Sequence[Example[Tile]], random: np.random.Generator, done: float
     ) -> Tensor:
         characters = len(Vocabulary(self.manifest.vocabulary))
-        return batch_loss(network, self.manifest, [augment(each, characters, random) for each in share], random)
+        batch = collate(self.manifest, [augment(each, characters, random) for each in share])
+        return batch_loss(network, batch, random)
 
     def files(self, weights: bytes) -> dict[str, bytes]:
         encoder, decoder = export(Network(self.manifest, self.without).restore(weights))

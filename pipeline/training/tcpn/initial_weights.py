@@ -9,8 +9,8 @@ from pipeline.models.common.examples import Example
 from pipeline.models.file_names import WEIGHTS
 from pipeline.models.folder import Model
 from pipeline.models.manifest import Manifest
+from pipeline.models.tcpn.batches import as_tensors
 from pipeline.models.tcpn.inputs import Tile
-from pipeline.models.tcpn.losses import as_tensors
 from pipeline.models.tcpn.network import Network
 
 TRIAL_DOCUMENTS = 24

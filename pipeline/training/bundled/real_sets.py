@@ -47,14 +47,14 @@ _KATANA_NAMES = {
     "items.item_net_worth": "items.amount",
 }
 REAL_SETS = (
-    RealSet("invoices_layouts", 0.16, _as_labelled),
-    RealSet("travel_receipts", 0.06, lambda each: "receipt" if "slip_" in str(each.label.document) else None),
-    RealSet("sroie/train", 0.085, lambda _: "receipt", rename={"company": "vendor_name", "address": "vendor_address"}),
+    RealSet("invoices_layouts", 0.3, _as_labelled),
+    RealSet("travel_receipts", 0.13, lambda each: "receipt" if "slip_" in str(each.label.document) else None),
+    RealSet("sroie/train", 0.16, lambda _: "receipt", rename={"company": "vendor_name", "address": "vendor_address"}),
     RealSet(
-        "cord", 0.03, lambda _: "receipt", lambda label: str(label.document).startswith("train_"), calibrates=False
+        "cord", 0.05, lambda _: "receipt", lambda label: str(label.document).startswith("train_"), calibrates=False
     ),
     RealSet(
-        "invoices_katana", 0.004, lambda _: "invoice", lambda label: label.row <= 150, _KATANA_NAMES, calibrates=False
+        "invoices_katana", 0.006, lambda _: "invoice", lambda label: label.row <= 150, _KATANA_NAMES, calibrates=False
     ),
 )
 
