@@ -49,14 +49,14 @@ def logo(draft: Draft) -> Part:
     short = dice.choice([words[0], words[0], brand, brand, initials, draft.vendor.domain, dice.invented_word()])
     lines = [dice.choice([short, short.upper(), short.lower()])]
     if draft.vendor_only_in == "logo":
-        parts = draft.vendor.name.split(maxsplit=dice.choice([0, 0, 1, 1, 2]))
-        lines = [mark("+" * bool(i) + "vendor_name", part) for i, part in enumerate(parts)]
-    if len(lines) == 1 and dice.chance(0.15):  # What a reader makes of the picture beside the name.
+        stacked = [mark("+" * bool(i) + "vendor_name", word) for i, word in enumerate(draft.vendor.name.split())]
+        lines = stacked if len(stacked) < 4 and dice.chance(0.4) else [draft.value("vendor_name")]
+    if dice.chance(0.15):  # What a reader makes of the picture beside the name.
         lines[0] = f"{invent(draft.words, 'logo_mark')} {lines[0]}"
     slogan = invent(draft.words, "tagline") if draft.maybe(0.3) else ""
-    sizes = [font, font.scaled(dice.choice([1, dice.uniform(0.4, 0.8)])), draft.font.scaled(dice.uniform(0.8, 1.3))]
-    tiers = list(zip([lines[:1], lines[1:], [slogan]], sizes, strict=True))
-    return lambda width, align: stack((paragraph(text, size, width, align, wrap=False) for text, size in tiers), 2)
+    return lambda width, align: stack(
+        [paragraph(lines, font, width, align, wrap=False), paragraph(slogan, draft.font.scaled(0.8), width, align)], 2
+    )
 
 
 def vendor_details(draft: Draft) -> list[str]:
@@ -75,8 +75,6 @@ def vendor_part(draft: Draft, captioned: bool = False) -> Part:
         shown = draft.vendor_only_in == "logo" or dice.chance(0.4)
         return logo(draft) if shown else lambda width, align: Block()
     name, lines = "\n".join(draft.name_lines("vendor_name")), _address(draft, "vendor")
-    if draft.has("recurring vendor") and draft.vendor.brand != draft.vendor.name and dice.chance(0.2):
-        name = draft.vendor.brand  # The footer has it in full.
     if draft.maybe(0.2):
         lines.insert(0, expand(draft.words, "<job>" if draft.vendor.is_person else "<tagline>"))
     if captioned and draft.genre.name != "purchase order":

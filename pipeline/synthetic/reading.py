@@ -40,7 +40,7 @@ class Reader:
         self._dice = dice
         self._reach = dice.uniform(0.5, 1.6)
         scanned = noise and dice.chance(0.65)
-        self._errors = dice.choice([0.001, 0.003, 0.008, 0.008, 0.025, 0.04]) * scanned
+        self._errors = dice.choice([0.001, 0.003, 0.008, 0.025]) * scanned
         self._jitter = dice.uniform(0, 0.1) * scanned
         self._slope = dice.gauss(0, 0.003) * scanned
         self._padding = dice.uniform(-0.06, 0.18) * noise

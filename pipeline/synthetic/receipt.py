@@ -17,7 +17,6 @@ def _shop(draft: Draft, width: float) -> Block:
     dice = draft.dice
     align = CENTRE if dice.chance(0.85) else LEFT
     lines = [draft.phrase("register")] * draft.maybe(0.15) + draft.vendor.address_lines("vendor_address")
-    lines[:0] = [expand(draft.words, dice.choice(["<tagline>", "<city>", "<shop_kind> %###"]))] * draft.maybe(0.25)
     lines = lines * dice.chance(0.93) + contact_lines(draft)[:2] + [draft.phrase("vendor_tax_id")] * dice.chance(0.55)
     name = paragraph(draft.value("vendor_name"), draft.font.bold().scaled(dice.choice([1, 1, 1.3, 1.7])), width, align)
     if draft.vendor_only_in == "logo":

@@ -79,7 +79,6 @@ class Wording:
         if dice.chance(0.05):
             self._second = language_wordings(dice.choice(["de", "fr", "nl", "es"]) if self.language == "en" else "en")
         usual = dice.choice([":", ":", "", " :" if self.language == "fr" else ":", ""])
-        self._unknown_share = dice.uniform(0.2, 1) * dice.chance(0.05)
         self.colon = dice.choices([usual, " :", " —", " " + "." * dice.randint(4, 14)], [93, 3, 2, 2])[0]
 
     def any(self, key: str) -> str:
@@ -104,9 +103,6 @@ class Wording:
 
     def caption(self, key: str) -> str:
         text = self.usual(key)
-        if self._unknown_share and (dice := Dice(f"{key} {self._unknown_share}")).chance(self._unknown_share):
-            # As in a language that the model has not met, where only a value's form and place tell what it is.
-            text = " ".join(dice.invented_word() for _ in text.split()[:2]) if "_title" not in key else text
         if self._second and key in self._second and len(text) < 22:
             text += " / " + self._second[key][0]
         return self._case(text.replace("{vat}", self.usual("vat")))

@@ -199,8 +199,9 @@ def test_kinds_do_what_they_are_named_for(samples):
                 pages = Counter(page for page, _ in sample.places["vendor_name"])
                 assert set(pages.values()) == {1}
                 assert place != "slip" or sample.places["vendor_name"][0][1][1] > sample.sheets[0].height / 2
-    recurring = [s for s in of_kind(samples, "recurring vendor") if "vendor_name" in s.fields]
-    assert sum(len(s.places["vendor_name"]) > 1 for s in recurring) > 0.9 * len(recurring)
+    assert all(
+        len(s.places["vendor_name"]) > 1 for s in of_kind(samples, "recurring vendor") if "vendor_name" in s.fields
+    )
     assert all(s.places["items.0.amount"][0][0] > 0 for s in of_kind(samples, "summary page"))
     later = of_kind(samples, "totals on a later page")
     assert all(s.places["total"][-1][0] > s.places["items.0.amount"][0][0] for s in later)
