@@ -10,19 +10,16 @@ from benchmarks.sets import SETS, Bench
 from pipeline.extraction.extractor import Extractor
 from pipeline.extraction.invoices.titles import LOOK_ALIKES
 from pipeline.storage.models import load_model
-from pipeline.training.bundled import is_held_out
 from pipeline.training.corpus import Labelled
 from pipeline.training.generated import generated_documents
-from pipeline.training.real_sets import REAL_SETS, read_real_set
 
 BOOKED = ("invoice", "receipt", "credit note")
 UNSEEN_SEEDS = 2 * 10**9
 
 
-def main(data: Path, work: Path = Path("work"), text: Path | None = None, generated: int = 600) -> None:
+def main(data: Path, work: Path = Path("work"), generated: int = 600) -> None:
     extractor, mixed = Extractor(load_model()), SETS["mixed"]
     show("generated", extractor, (each for each, _ in generated_documents(generated, 0, UNSEEN_SEEDS)))
-    show("invoices_layouts, held out", extractor, filter(is_held_out, read_real_set(data, REAL_SETS[0], text)))
     show("invoices_mixed", extractor, Bench(data, work).documents(mixed, mixed.test))
 
 

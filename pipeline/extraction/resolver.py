@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from pipeline.core.fields import DateOrder, Extraction, FieldValue
+from pipeline.core.fields import DateOrder, Extraction, FieldType, FieldValue
 from pipeline.core.text import DocumentText
 from pipeline.extraction.confidence import Evidence, confidence, gather_evidence
 from pipeline.extraction.flags import field_chances, review_notes
@@ -17,6 +17,7 @@ from pipeline.extraction.invoices.currency import derive_currency
 from pipeline.extraction.invoices.derived_amounts import derive_amounts
 from pipeline.extraction.invoices.document_type import settle_type
 from pipeline.extraction.invoices.objections import raise_objections
+from pipeline.extraction.invoices.party_names import corroborated_names
 from pipeline.extraction.invoices.required import Requirements
 from pipeline.extraction.options import Option, choose, options_of
 from pipeline.extraction.pairs import settle_pairs
@@ -71,7 +72,7 @@ class Resolver:
         for name, proposed in proposals.choices.items():
             fields[name] = settle_type(proposed, text, fields.get("total"))
         extraction = derive_currency(Extraction(fields, groups, pairs=pairs, rivals=rivals), lines, conventions)
-        extraction, evidence = self._reconciled(extraction, evidence, adjustments)
+        extraction, evidence = self._reconciled(extraction, evidence, adjustments, lines)
         extraction = raise_objections(extraction, adjustments, text)
         chances = field_chances(extraction, {name: each[-1].probability for name, each in options.items()}, proposals)
         notes = (
@@ -80,10 +81,11 @@ class Resolver:
         return Resolved(replace(extraction, review_reasons=tuple(notes), review_notes=notes), evidence)
 
     def _reconciled(
-        self, extraction: Extraction, evidence: dict[str, Evidence], adjustments: Adjustments
+        self, extraction: Extraction, evidence: dict[str, Evidence], adjustments: Adjustments, lines: Sequence[str]
     ) -> tuple[Extraction, dict[str, Evidence]]:
         """With the amounts that follow from others, their signs, and confidences that count the passed checks."""
         proven = proven_fields(sign_credit_note(derive_amounts(extraction, adjustments)), adjustments)
+        proven |= corroborated_names(extraction, lines)
         evidence = {name: each._replace(proven=name in proven) for name, each in evidence.items()}
         fields = dict(extraction.fields)
         for entry in self._single:
@@ -124,7 +126,7 @@ class Resolver:
         self, entry: ModelField, candidate: Candidate, probability: float, text: DocumentText, conventions: Conventions
     ) -> tuple[FieldValue, Evidence]:
         spelled, origin, known = self._spellers[entry.field.path].spell(candidate)
-        evidence = gather_evidence(probability, candidate.doubt, spelled, known)
+        evidence = gather_evidence(probability, candidate.doubt, spelled, known, entry.type is FieldType.TEXT)
         value = FieldValue(
             text=spelled,
             value=parse_field(entry.field, spelled, conventions),

@@ -64,6 +64,8 @@ class Calibration(BaseModel):
     """On the value being one of the field's known values."""
     proven: float = 1.0
     """On the value taking part in a check that passes."""
+    text_doubt: float = 0.0
+    """On the root of that doubt, for names and addresses alone, whose letters no format or sum constrains."""
 
 
 class Scores(BaseModel):

@@ -30,8 +30,8 @@ def main(
     data: Annotated[Path, typer.Argument(help="Holds the real sets.")],
     out: Annotated[str, typer.Option(help="The model's folder. Checkpoints go to the folder OUT-work.")],
     text: Annotated[Path | None, typer.Option(help="Holds a DEST for each set, by its name, to skip OCR.")] = None,
-    generated: int = 240_000,
-    steps: int = 12_000,
+    generated: int = 270_000,
+    steps: int = 11_200,
     start_from: Annotated[str | None, typer.Option(help="A model to train on from.")] = None,
 ) -> None:
     real = [read_real_set(data, real_set, text) for real_set in REAL_SETS]
@@ -50,7 +50,7 @@ def build(
     weights = recipe.first_stage(initial_weights(manifest, base, trial))
     shares = [(documents, real_set.share) for real_set, documents in zip(REAL_SETS, real, strict=True)]
     folds = [recipe.fold(weights, number, shares) for number in range(FOLDS)]
-    sound = (documents for real_set, documents in zip(REAL_SETS, real, strict=True) if real_set.calibrates)
+    sound = (documents[: real_set.calibrating] for real_set, documents in zip(REAL_SETS, real, strict=True))
     return calibrated(manifest, folds, [document for documents in sound for document in documents])
 
 

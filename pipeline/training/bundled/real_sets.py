@@ -24,8 +24,8 @@ class RealSet(NamedTuple):
     is_training: Callable[[Label], bool] = lambda _: True
     """The other labels are for benchmarks."""
     rename: Mapping[str, str] = {}
-    calibrates: bool = True
-    """Whether its labels are sound enough to fit confidence on."""
+    calibrating: int | None = None
+    """The most of its documents to fit confidence on: none if its labels are unsound, and few if they are alike."""
 
 
 def _as_labelled(document: Labelled) -> str | None:
@@ -49,12 +49,16 @@ _KATANA_NAMES = {
 REAL_SETS = (
     RealSet("invoices_layouts", 0.3, _as_labelled),
     RealSet("travel_receipts", 0.13, lambda each: "receipt" if "slip_" in str(each.label.document) else None),
-    RealSet("sroie/train", 0.16, lambda _: "receipt", rename={"company": "vendor_name", "address": "vendor_address"}),
     RealSet(
-        "cord", 0.05, lambda _: "receipt", lambda label: str(label.document).startswith("train_"), calibrates=False
+        "sroie/train",
+        0.16,
+        lambda _: "receipt",
+        rename={"company": "vendor_name", "address": "vendor_address"},
+        calibrating=150,
     ),
+    RealSet("cord", 0.05, lambda _: "receipt", lambda label: str(label.document).startswith("train_"), calibrating=0),
     RealSet(
-        "invoices_katana", 0.006, lambda _: "invoice", lambda label: label.row <= 150, _KATANA_NAMES, calibrates=False
+        "invoices_katana", 0.006, lambda _: "invoice", lambda label: label.row <= 150, _KATANA_NAMES, calibrating=0
     ),
 )
 
