@@ -15,6 +15,7 @@ class Evidence(NamedTuple):
     known: float
     proven: float = 0
     text_doubt: float = 0
+    corroborated: float = 0
 
 
 def gather_evidence(probability: float, doubt: float, text: str, known: bool, is_text: bool) -> Evidence:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from decimal import Decimal
 from typing import NamedTuple
 
 from pipeline.core.fields import DateOrder, Extraction, FieldType, FieldValue
@@ -85,11 +86,13 @@ class Resolver:
     ) -> tuple[Extraction, dict[str, Evidence]]:
         """With the amounts that follow from others, their signs, and confidences that count the passed checks."""
         proven = proven_fields(sign_credit_note(derive_amounts(extraction, adjustments)), adjustments)
-        proven |= corroborated_names(extraction, lines)
-        evidence = {name: each._replace(proven=name in proven) for name, each in evidence.items()}
+        names = corroborated_names(extraction, lines)
+        evidence = {
+            name: each._replace(proven=name in proven, corroborated=name in names) for name, each in evidence.items()
+        }
         fields = dict(extraction.fields)
         for entry in self._single:
-            if (found := fields[entry.name]) and entry.name in evidence.keys() & proven:
+            if (found := fields[entry.name]) and entry.name in evidence.keys() & (proven | names):
                 chance = confidence(evidence[entry.name], self._manifest.calibration, entry.confidence_bias)
                 fields[entry.name] = replace(found, confidence=chance)
         extraction = sign_credit_note(derive_amounts(replace(extraction, fields=fields), adjustments))
@@ -127,9 +130,13 @@ class Resolver:
     ) -> tuple[FieldValue, Evidence]:
         spelled, origin, known = self._spellers[entry.field.path].spell(candidate)
         evidence = gather_evidence(probability, candidate.doubt, spelled, known, entry.type is FieldType.TEXT)
+        parsed = parse_field(entry.field, spelled, conventions)
+        # In a model of format 1, a field of this name is the user's own, and has the sign of their labels.
+        if entry.field.path == "discount" and isinstance(parsed, Decimal) and self._manifest.format_version > 1:
+            parsed = abs(parsed)
         value = FieldValue(
             text=spelled,
-            value=parse_field(entry.field, spelled, conventions),
+            value=parsed,
             origin=origin,
             confidence=confidence(evidence, self._manifest.calibration, entry.confidence_bias),
             page=candidate.page + 1,

@@ -66,6 +66,8 @@ class Calibration(BaseModel):
     """On the value taking part in a check that passes."""
     text_doubt: float = 0.0
     """On the root of that doubt, for names and addresses alone, whose letters no format or sum constrains."""
+    corroborated: float = 0.0
+    """On a party's name having a legal form, or matching a web or mail domain."""
 
 
 class Scores(BaseModel):

@@ -8,7 +8,7 @@ import numpy as np
 from pipeline.extraction.confidence import Evidence
 from pipeline.models.manifest import Calibration, Manifest
 
-PRIOR_SPREADS = Evidence(span=0.25, doubt=1.5, length=0.5, known=1.5, proven=1.0, text_doubt=1.5)
+PRIOR_SPREADS = Evidence(span=0.25, doubt=1.5, length=0.5, known=1.5, proven=1.0, text_doubt=1.5, corroborated=1.0)
 BIAS_SPREAD = 1.0
 """How far the weights may be expected to lie from where they were. A handful of documents moves them little."""
 

@@ -167,3 +167,8 @@ def test_any_few_charges_lead_to_the_total_and_no_further(net, terms):
 
     assert not total or arithmetic.leads_to(net, total)
     assert not arithmetic.leads_to(net, net + sum(amount for amount, _ in terms) + 1)
+
+
+@pytest.mark.parametrize("printed", ["5.00", "-5.00", "- 5,00", "-$5.00", "(5.00)", "5.00-"])
+def test_a_discount_is_positive_however_it_is_printed(printed):
+    assert resolve(sure(discount=printed, total="95.00")).fields["discount"].value == 5

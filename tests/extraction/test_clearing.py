@@ -3,6 +3,7 @@
 import pytest
 
 from pipeline.core.errors import TcpnError
+from pipeline.extraction.invoices.party_names import corroborated_names
 from tests.support.proposals import at, resolve, sure
 
 INVOICE = sure(
@@ -55,3 +56,13 @@ def test_what_is_not_to_be_booked_needs_only_its_type():
 
     assert resolve(candidates, kind="quote", title="Quotation").review_reasons == ()
     assert resolve(candidates, kind="quote").review_reasons == ("low_confidence:document_type",)
+
+
+@pytest.mark.parametrize(
+    ("name", "is_borne_out"),
+    [("Acme Ltd", True), ("Zorvéx Timber", True), ("Timber", False), ("Quality since 1950", False), ("AG", False)],
+)
+def test_a_legal_form_or_a_domain_bears_a_name_out(name, is_borne_out):
+    extraction = resolve(sure(vendor_name=name))
+
+    assert bool(corroborated_names(extraction, ["sales@zorvex-timber.com"])) is is_borne_out
