@@ -23,8 +23,8 @@ _STATE_NAMES = (
     "Oregon|Pennsylvania|Rhode Island|Tennessee|Texas|Utah|Vermont|Virginia|Washington|Wisconsin|Wyoming"
 )
 _PROVINCES = (
-    "AB|BC|MB|NB|NL|NS|ON|PE|QC|SK|(?i:Alberta|British Columbia|Manitoba|New Brunswick|Nova Scotia|Ontario|Qu[eé]bec|"
-    "Saskatchewan)"
+    "(?i:AB|BC|MB|NB|NL|NS|ON|PE|QC|SK|Alberta|British Columbia|Manitoba|New Brunswick|Nova Scotia|Ontario|Qu[eé]bec|"
+    "Saskatchewan|Canada)"
 )
 _INDIAN_STATES = (
     "Pradesh|Assam|Bihar|Delhi|Goa|Gujarat|Haryana|Jharkhand|Karnataka|Kerala|Maharashtra|Odisha|Rajasthan|Tamil ?Nadu|"
