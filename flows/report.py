@@ -25,8 +25,8 @@ def summary_markdown(summary: Summary) -> str:
     }
     lines = ["| Documents | This run |", "| --- | ---: |"]
     lines += [f"| {name} | {number:,} |" for name, number in counts.items()]
-    if summary.done:
-        lines += ["", f"{summary.done / summary.seconds:,.2f} documents a second, over {summary.seconds:,.0f} s."]
+    if read := summary.done + summary.redone:
+        lines += ["", f"{read / summary.seconds:,.2f} documents a second, over {summary.seconds:,.0f} s."]
     if summary.failed:
         lines += _by_reason("Failures by reason", summary.failure_reasons)
         lines += _named("First failures", summary.first_failures)

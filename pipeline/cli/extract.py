@@ -100,7 +100,9 @@ def _summary_lines(summary: "Summary", books: "Overview | None") -> Iterator[str
     if listed := summary.listed:
         numbers = f"{listed['tax_ids']:,} with a tax number and {listed['ibans']:,} with an IBAN"
         yield f"The vendor list has {count(listed['vendors'], 'vendor')}, {numbers}."
-    if summary.done:
+    if summary.done and summary.redone:
+        yield f"Extracted {count(summary.done, 'document')}."
+    elif summary.done:
         speed = f"{summary.done / summary.seconds:,.1f} a second"
         yield f"Extracted {count(summary.done, 'document')} in {summary.seconds:,.1f} s ({speed})."
     elif not summary.failed:
@@ -108,7 +110,7 @@ def _summary_lines(summary: "Summary", books: "Overview | None") -> Iterator[str
         if summary.can_redo:
             yield "Some rows come from another model. Add --redo to read them again with this one."
     if summary.redone:
-        yield f"Redid {count(summary.redone, 'document')}. The current view has the new readings."
+        yield f"Redid {count(summary.redone, 'document')}. The run took {summary.seconds:,.1f} s."
     elif summary.was_redo and not summary.not_redone:
         yield "Nothing to redo: every row from SOURCE is confirmed or up to date."
     if summary.not_redone:

@@ -29,7 +29,8 @@ APRIL, MARCH = date(2024, 4, 3), date(2024, 3, 4)
 
 
 def open_date(number):
-    return receipt_pdf(((f"Shop {number} Ltd",), ("Date", "03/04/2024"), ("Total", f"{number}.80")))
+    head = (f"Shop {number} Ltd",), ("INVOICE",), ("Invoice no.", f"A-{number}0{number}")
+    return receipt_pdf((*head, ("Invoice date", "03/04/2024"), ("Total due", f"{number}.80")))
 
 
 @pytest.fixture(scope="module")
@@ -48,7 +49,7 @@ def places(tmp_path):
 
 
 def shown(dest, column="fields.date.value"):
-    found = pipeline.query(dest, f"SELECT document, {column} FROM invoices")
+    found = pipeline.query(dest, f"SELECT document, {column} FROM _readings")
     return dict(zip(*(each.to_pylist() for each in found.columns), strict=True))
 
 
@@ -102,9 +103,9 @@ def test_options_stay_with_a_document_until_others_are_given(places, better):
 def test_a_scheduled_run_redoes_only_what_waits_and_publishes(places, better, tmp_path, monkeypatch):
     source, dest = places
     (source / "waiting.pdf").write_bytes(open_date(1))
-    (source / "cleared.pdf").write_bytes(invoice(2))
-    with monkeypatch.context() as patched:  # Whatever the model's confidence, only the open date is flagged.
-        patched.setattr("pipeline.batch.row_maker.Result", only_open_dates_flagged)
+    (source / "cleared.pdf").write_bytes(open_date(2))
+    with monkeypatch.context() as patched:  # Whatever the model's confidence, only one row is flagged.
+        patched.setattr("pipeline.batch.row_maker.Result", flagged_by_name)
         pipeline.extract(source, dest)
     for file in source.iterdir():
         file.unlink()
@@ -119,9 +120,9 @@ def test_a_scheduled_run_redoes_only_what_waits_and_publishes(places, better, tm
     assert APRIL in pipeline.query(dest, f"FROM '{tmp_path}/lake/invoices/*.parquet'")["date"].to_pylist()
 
 
-def only_open_dates_flagged(extraction, **row):
+def flagged_by_name(extraction, **row):
 
-    reasons = tuple(reason for reason in extraction.review_reasons if reason == "ambiguous:date")
+    reasons = ("sum_mismatch",) if row["document"] == "waiting.pdf" else ()
     return Result(extraction=replace(extraction, review_reasons=reasons), **row)
 
 

@@ -4,8 +4,13 @@ import sys
 
 import pytest
 
+import pipeline
+from pipeline.core.fields import DateOrder
+from pipeline.models.folder import Model
 from pipeline.stack.service import Service
+from pipeline.storage.models import load_model, save_model
 from tests.support.cluster import add_receipts, documents, finish, tcpn, wait_for
+from tests.support.containers import invoice
 from tests.support.prefect import running_prefect
 
 pytestmark = pytest.mark.servers
@@ -50,8 +55,15 @@ def test_a_wrong_password_is_named(prefect, tmp_path):
     assert status == 2 and "answers 401" in output and "stale" not in output
 
 
-def test_a_direct_call_returns_the_summary(prefect, tmp_path):
+def test_a_direct_call_returns_the_summary_and_redoes_what_waits_from_another_model(prefect, tmp_path):
     add_receipts(tmp_path / "in", 1)
-    script = "from flows.extraction import extraction; print('done', extraction({'source': 'in', 'out': 'out'}).done)"
+    model = load_model()
+    save_model(
+        Model.build(model.manifest.model_copy(update={"date_order": DateOrder.YMD}), model.files), f"{tmp_path}/m"
+    )
+    assert pipeline.extract(tmp_path / "in", tmp_path / "out", model=tmp_path / "m", require="iban").needs_review == 1
+    (tmp_path / "in/new.pdf").write_bytes(invoice(77))
+    script = "from flows.extraction import extraction as e; s = e({'source': 'in', 'out': 'out'})"
+    script += "; print('done', s.done, 'redone', s.redone)"
     status, output = finish(Service(tmp_path / "log", [sys.executable, "-c", script], prefect.environment))
-    assert status == 0 and "done 1\n" in output, output
+    assert status == 0 and "done 1 redone 1\n" in output, output
