@@ -37,7 +37,8 @@ def main(data: Path, names: list[str], work: Path = Path("work"), modes: bool = 
         report = score(extractions, labels, fields, chosen.date_order)
         show(name, report)
         core = [f.path for f in fields if not f.group and f.type not in (FieldType.TEXT, FieldType.CURRENCY)]
-        for title, paths in (("header", [f.path for f in fields if not f.group]), ("numbers, dates, amounts", core)):
+        header = [f.path for f in fields if not f.group and f.name != "document_type"]
+        for title, paths in (("header", header), ("numbers, dates, amounts", core)):
             found = sum((report.fields[path] for path in paths if path in report.fields), Score())
             print(f"  {title}: value F1 {100 * found.value.f1:.1f}")
         if chosen.train:
