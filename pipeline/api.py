@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from threading import Lock
 from typing import Any, NamedTuple, TypeVar
 
@@ -20,9 +20,10 @@ from pipeline.extraction.document import Extracted, ExtractedFile, extract_docum
 from pipeline.extraction.extractor import Extractor
 from pipeline.extraction.parties.company import Company
 from pipeline.files.base import NotFoundError
+from pipeline.models.folder import find_manifest
 from pipeline.ocr.settings import Ocr, OcrSettings
 from pipeline.ocr.stored_reader import StoredReader
-from pipeline.storage.models import load_model
+from pipeline.storage.models import load_model, model_store
 from pipeline.storage.originals import find_file
 
 Location = str | os.PathLike[str]
@@ -109,6 +110,12 @@ def extract_documents(
         ]
 
 
+@lru_cache(maxsize=2)
+def _open_extractor(location: str, manifest: bytes, require: tuple[str, ...] | None) -> Extractor:
+    """The manifest is part of the key, so that a model that has been replaced is loaded again."""
+    return Extractor(load_model(location).for_serving(), require=require)
+
+
 class _File:
     def __init__(
         self,
@@ -126,9 +133,9 @@ class _File:
         self._wanted = [each for each in self._members.values() if not inner or f"{each.path}/".startswith(f"{inner}/")]
         if not self._wanted:
             raise NotFoundError(f"{os.fspath(path)} does not exist.")
-        self._extractor = Extractor(
-            load_model(None if model is None else os.fspath(model)), require=required_of(require)
-        )
+        folder, manifest = find_manifest(model_store(None if model is None else os.fspath(model)))
+        required = required_of(require)
+        self._extractor = _open_extractor(folder.uri, manifest, tuple(required) if required else None)
         self._company = Company(company_of(company) or ())
 
     def documents(self, extract: Callable[..., Found]) -> Iterator[tuple[Member, Found]]:

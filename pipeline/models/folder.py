@@ -59,18 +59,23 @@ def require_trained(model: Model) -> None:
 
 def read_model(store: Store) -> Model:
     """The model in a store, or the current one of a registry."""
-    if current := read_pointer(store):
-        store = store.child(version_folder(current.version))
-    try:
-        manifest = store.read(MANIFEST)
-    except NotFoundError:
-        raise TcpnError(f"{store.uri} is not a model or a registry: it has no {MANIFEST} or {POINTER}.") from None
+    store, manifest = find_manifest(store)
     checked = _check_manifest(manifest, store.locate(MANIFEST))
     files = {name: store.read(name) for name in ARCHITECTURES[checked.architecture].files}
     for name, data in files.items():
         if _digest(data) != checked.files.get(name):
             raise TcpnError(f"{store.locate(name)} is damaged or belongs to another model: copy the model again.")
     return Model({**files, MANIFEST: manifest})
+
+
+def find_manifest(store: Store) -> tuple[Store, bytes]:
+    """The model's own folder, and its manifest, which changes with any of its files."""
+    if current := read_pointer(store):
+        store = store.child(version_folder(current.version))
+    try:
+        return store, store.read(MANIFEST)
+    except NotFoundError:
+        raise TcpnError(f"{store.uri} is not a model or a registry: it has no {MANIFEST} or {POINTER}.") from None
 
 
 def write_model(model: Model, store: Store) -> None:

@@ -40,6 +40,12 @@ def test_a_title_that_no_invoice_has_overrules_the_model(title, kind):
     assert verdict(title, "invoice") == (kind, False)
 
 
+@pytest.mark.parametrize(("title", "kind"), [("Delivery Note", "delivery note"), ("Kontoauszug", "statement")])
+def test_the_title_of_no_bill_is_firm_unless_the_document_also_calls_itself_an_invoice(title, kind):
+    assert verdict(title, "invoice") == (kind, False)
+    assert verdict(title, "invoice", "Invoice no. 4711") == ("invoice", True)
+
+
 def test_a_bill_that_calls_itself_a_statement_stays_and_is_flagged():
     assert verdict("Statement", "invoice") == ("invoice", True)
 

@@ -1,5 +1,6 @@
 """Tells quotes, orders and the like from what is to be booked. Only a title and the model together do so firmly."""
 
+import re
 from collections.abc import Mapping
 from statistics import median
 
@@ -9,6 +10,8 @@ from pipeline.extraction.invoices.titles import LARGER, LOOK_ALIKES, Title, doub
 _PLAUSIBLE = 0.1
 _ON_TITLE_ALONE = ("quote", "pro forma", "reminder")
 """Invoices and receipts do not print these words large, as they do an order's or a statement's."""
+_LIST_OF_ENTRIES = re.compile("konto|offeneposten|openitems|bankstatement|wyciag|vypis|potwierdzeniesalda")
+"""Titles of statements that are never those of bills, as `Statement of Account` and `Estado de cuenta` are."""
 
 
 def weigh_look_alikes(chances: Mapping[str, float], titles: list[Title], text: DocumentText) -> dict[str, float]:
@@ -26,8 +29,9 @@ def weigh_look_alikes(chances: Mapping[str, float], titles: list[Title], text: D
     alike = sum(chance for kind, chance in chances.items() if kind in LOOK_ALIKES)
     large = LARGER * _usual_height(text)
     if prominent := [title for title in own if title.height > large or (title.is_bare and title.kind == "pro forma")]:
-        kind = max(prominent, key=lambda title: (title.height, chances[title.kind])).kind
-        if alike > _PLAUSIBLE or kind in _ON_TITLE_ALONE:
+        largest = max(prominent, key=lambda title: (title.height, chances[title.kind]))
+        kind, is_no_bill = largest.kind, largest.kind == "delivery note" or _LIST_OF_ENTRIES.match(largest.key)
+        if alike > _PLAUSIBLE or kind in _ON_TITLE_ALONE or (is_no_bill and not booked):
             return {kind: max(alike, 1 - _PLAUSIBLE)}
         return doubted(chances)
     if likeliest not in LOOK_ALIKES:
