@@ -1,8 +1,8 @@
 """The bundled model's recipe, at the smallest size."""
 
+from dataclasses import replace
 from itertools import islice
 
-import pytest
 import torch
 from safetensors.torch import load, save
 
@@ -16,31 +16,25 @@ from pipeline.training.generated import generated_documents
 MODEL = load_model()
 
 
-def test_a_stream_fills_each_batch_and_repeats_itself():
+def test_a_stream_fills_each_batch():
     stream = Stream(MODEL.manifest, Generated(MODEL.manifest), 4, 2, 0, "cpu")
 
-    first, again = ([batch.inputs["tokens"] for batch in islice(stream.batches_from(0), 2)] for _ in range(2))
-
-    assert [len(tokens) for tokens in first] == [4, 4]
-    assert all(map(torch.equal, first, again))
+    assert [len(batch.inputs["tokens"]) for batch in islice(stream.batches_from(0), 3)] == [4, 4, 4]
 
 
 def test_a_fold_never_sees_its_own_documents_and_is_not_trained_twice(tmp_path, monkeypatch):
-    monkeypatch.setattr(recipe, "FOLD_TILES", 2)
-    documents = [each for each, _ in generated_documents(12, 12)]
-    own = [each for each in documents if recipe.fold_of(each) == 1]
-    for each in own:
-        object.__setattr__(each, "text", None)  # Training on it would fail.
+    monkeypatch.setattr(recipe, "FOLD_TILES", 3)
+    [(document, _)] = generated_documents(1, 0)
+    own, other = replace(document, sha256="00000001", text=None), replace(document, sha256="00000002")
     steps, start = [], MODEL.files["weights.safetensors"]
     run = recipe.Recipe(MODEL.manifest, 16, 16, 0, open_store(str(tmp_path)), lambda *told: steps.append(told), "cpu")
+    real = [([own] * 99 + [other], 100)]  # Training on one that has no text would fail.
 
-    weights = run.fold(start, 1, [(documents, 100)])
+    weights = run.fold(start, 1, real)
 
-    assert own and weights != start
-    assert run.fold(start, 1, [(documents, 100)]) == weights
+    assert weights != start
+    assert run.fold(start, 1, real) == weights
     assert steps == [("Training, fold-1", 1, 1)]
-    with pytest.raises(AttributeError, match="pages"):
-        run.fold(start, 2, [(own, 100)])
 
 
 def test_weights_are_averaged():

@@ -49,7 +49,11 @@ class Stream:
     def batches_from(self, step: int) -> Iterator[Batch]:
         later = replace(self, first_seed=self.first_seed + step * self.new_documents)
         workers = max((os.cpu_count() or 1) - 1, 1)
-        return iter(DataLoader(_Batches(later), None, num_workers=workers, pin_memory=self.device != "cpu"))
+        pinned = self.device != "cpu"
+        # Not forks, which would inherit the locks and signal handlers of the OCR's and Ray's threads.
+        return iter(
+            DataLoader(_Batches(later), None, num_workers=workers, pin_memory=pinned, multiprocessing_context="spawn")
+        )
 
 
 class _Batches(IterableDataset[Batch]):
