@@ -62,6 +62,11 @@ def test_a_title_in_ordinary_type_casts_doubt_where_no_other_stands():
     assert verdict("Acme", "invoice", "Purchase Order") == ("invoice", True)
 
 
+def test_a_statement_without_a_title_needs_dated_entries():
+    assert verdict("Acme", "statement", "Date 14 May 2024") == ("invoice", True)
+    assert verdict("Acme", "statement", "Date 14 May 2024\n2 April 2024 80.00") == ("statement", True)
+
+
 def test_the_model_alone_is_not_firm():
     assert verdict("Acme", "order") == ("order", True)
 

@@ -6,10 +6,13 @@ from statistics import median
 
 from pipeline.core.text import DocumentText
 from pipeline.extraction.invoices.titles import LARGER, LOOK_ALIKES, Title, doubted
+from pipeline.values.dates import find_dates
 
 _PLAUSIBLE = 0.1
 _ON_TITLE_ALONE = ("quote", "pro forma", "reminder")
 """Invoices and receipts do not print these words large, as they do an order's or a statement's."""
+_REFERRING = ("statement", "reminder")
+"""They refer to other documents, and so have more dates than their own."""
 _LIST_OF_ENTRIES = re.compile("konto|offeneposten|openitems|bankstatement|wyciag|vypis|potwierdzeniesalda")
 """Titles of statements that are never those of bills, as `Statement of Account` and `Estado de cuenta` are."""
 
@@ -39,7 +42,8 @@ def weigh_look_alikes(chances: Mapping[str, float], titles: list[Title], text: D
         return doubted(chances) if is_open else dict(chances)
     if any(title.kind == likeliest for title in own):
         return dict(chances)
-    if "invoice" in chances and any(title.page == 0 for title in booked):
+    is_unfounded = likeliest in _REFERRING and _dated_lines(text) < 2
+    if "invoice" in chances and (is_unfounded or any(title.page == 0 for title in booked)):
         others = {kind: chance for kind, chance in chances.items() if kind not in LOOK_ALIKES}
         return doubted(others | {"invoice": chances["invoice"] + alike})
     return doubted(chances)
@@ -50,6 +54,10 @@ def _overrules(booked: Title, title: Title) -> bool:
     return booked.page == 0 and (
         booked.height > LARGER * title.height or (booked.is_bare and LARGER * booked.height > title.height)
     )
+
+
+def _dated_lines(text: DocumentText) -> int:
+    return sum(any(find_dates(line.text)) for page in text.pages for line in page.lines)
 
 
 def _usual_height(text: DocumentText) -> float:
