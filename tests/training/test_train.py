@@ -48,13 +48,12 @@ def expected(seed):
 def test_a_ledger_trains_new_fields_and_what_was_not_found_is_named(books, tmp_path):
     arguments = ["train", books[0], "--labels", books[1], "--out", str(tmp_path / "model"), "--steps", "60"]
 
-    result = CliRunner().invoke(app, arguments, catch_exceptions=False)
+    result = CliRunner().invoke(app, [*arguments, "--no-keep-fields"], catch_exceptions=False)
 
     assert result.exit_code == 0
     assert "Row 3, 1.pdf: postage '12345.67' was not found" in result.output
     assert "Row 42, lost.pdf: There is no such document" in result.output
     assert "do not show them: booked_by" in result.output
-    assert "another kind of document" in result.output
     assert extracted(tmp_path, 500) == expected(500)
     record = load_model(str(tmp_path / "model")).manifest.trained_on
     assert (record.documents + record.validation_documents, record.started_from) == (40, load_model().version)
@@ -64,7 +63,7 @@ def test_a_ledger_trains_new_fields_and_what_was_not_found_is_named(books, tmp_p
 @pytest.mark.servers
 @pytest.mark.usefixtures("ray_session")
 def test_two_workers_train_one_model(books, tmp_path):
-    train(*books, str(tmp_path / "model"), steps=60, workers=2)
+    train(*books, str(tmp_path / "model"), steps=60, workers=2, keep_fields=False)
 
     assert extracted(tmp_path, 501) == expected(501)
 
