@@ -40,14 +40,20 @@ def janitor(folder: str) -> Iterator[None]:
 
 
 def _ray_processes(folder: str) -> Iterator[psutil.Process]:
-    """The home alone is no proof: the owner's other threads may have started a program while it was set."""
     for process in psutil.process_iter():
         with suppress(psutil.Error):
-            variables = process.environ()
-            if variables.get(WORKER_MARK) == folder or (
-                variables.get("HOME") == folder and any(f"{folder}/" in argument for argument in process.cmdline())
-            ):
+            if _is_rays(process, folder):
                 yield process
+
+
+def _is_rays(process: psutil.Process, folder: str) -> bool:
+    """The home alone is no proof: the owner's other threads may have started a program while it was set."""
+    variables, command = process.environ(), " ".join(process.cmdline())
+    if variables.get(WORKER_MARK) == folder or (variables.get("HOME") == folder and f"{folder}/" in command):
+        return True
+    # An agent writes its title over its arguments and variables, but still has its log open.
+    inside = f"{os.path.realpath(folder)}/"
+    return command.startswith("ray::") and any(file.path.startswith(inside) for file in process.open_files())
 
 
 def _clear_up(folder: str) -> None:

@@ -114,7 +114,9 @@ def test_nothing_of_a_private_ray_outlives_a_killed_driver(tmp_path):
         scene.source.write("hang.pdf", invoice(0) + b"hang")
         run = scene.start(own_ray=True)
         wait_for(lambda: len(scene.reads()) == 3 or run.poll() is not None)
-        processes = psutil.Process(run.pid).children(recursive=True)
+        driver = psutil.Process(run.pid)
+        wait_for(lambda: any(each.name().startswith("ray::Dash") for each in driver.children(recursive=True)))
+        processes = driver.children(recursive=True)
         [folder] = [process.cmdline()[-1] for process in processes if "pipeline.cluster.janitor" in process.cmdline()]
         assert list(Path(folder).glob("r/session_*"))
         for process in processes:  # Stopped, none can notice by itself that its node is gone.

@@ -51,6 +51,7 @@ def extracted(tmp_path_factory):
     for name, data in files.items():
         inbox.write(name, data)
     with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("pipeline.batch.steps.has_ray", lambda: False)  # Ray's workers would not see the next line.
         patch.setattr(cuts, "start_chance", lambda before, page: 0.7 if page.shows("B-1003") else 1)
         pipeline.extract(root / "in", root / "out")
     return root
