@@ -110,10 +110,9 @@ def test_nothing_of_a_private_ray_outlives_a_killed_driver(tmp_path):
             return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
 
     with Scene(tmp_path, tmp_path) as scene:
-        scene.add_invoices(2)
         scene.source.write("hang.pdf", invoice(0) + b"hang")
         run = scene.start(own_ray=True)
-        wait_for(lambda: len(scene.reads()) == 3 or run.poll() is not None)
+        wait_for(lambda: scene.reads() or run.poll() is not None)
         driver = psutil.Process(run.pid)
         wait_for(lambda: any(each.name().startswith("ray::Dash") for each in driver.children(recursive=True)))
         processes = driver.children(recursive=True)
