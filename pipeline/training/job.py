@@ -1,6 +1,7 @@
 """The training loop as a Ray Train job."""
 
 import hashlib
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -66,8 +67,8 @@ def _follow(run: Run, steps: int, progress: Progress) -> bytes:
         # Ray Train would otherwise search the machine for a Ray to ask about this job, and might find another.
         runtime_env={"env_vars": {"RAY_ADDRESS": context.gcs_address}},
     ).remote()
+    job = launcher.train.remote(run)
     try:
-        job = launcher.train.remote(run)
         while not ray.wait([job], timeout=0.5)[0]:
             for report in ray.get(launcher.take_reports.remote()):
                 held = report.placement_group
@@ -80,7 +81,11 @@ def _follow(run: Run, steps: int, progress: Progress) -> bytes:
         cause = str(error).strip().rpartition("\n")[2]  # The worker's traceback comes before it.
         raise TcpnError(f"Training failed: {cause}") from error
     finally:
+        is_running = not ray.wait([job], timeout=0)[0]
         ray.kill(launcher)
+        if held and is_running:
+            # Ray Train's controller dies a moment later. If its workers went first, it would book cores for new ones.
+            time.sleep(3)
         if held:  # Ray Train frees a killed job's cores only on a Ray that has a dashboard.
             ray.util.remove_placement_group(held)
     return weights
