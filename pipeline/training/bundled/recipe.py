@@ -18,9 +18,9 @@ from pipeline.training.state import dump_state, restore_state
 
 FOLDS = 5
 RATE, FOLD_RATE = 2e-3, 7e-4
-FOLD_SHARE = 0.05
+FOLD_SHARE = 1 / 16
 """A fold's steps, as a share of the first stage's."""
-TILES, FOLD_TILES = 64, 32
+TILES, FOLD_TILES = 96, 32
 _SEEDS_APART = 10**8
 
 
@@ -51,7 +51,7 @@ class Recipe:
         sources += [Copies(self.manifest, [each for each in set_ if fold_of(each) != number]) for set_, _ in real]
         mixture = Mixture(sources, [1, *(share for _, share in real)])
         seed = self.first_seed + (number + 1) * _SEEDS_APART
-        stream = Stream(self.manifest, mixture, FOLD_TILES, FOLD_TILES // 2, seed, self.device)
+        stream = Stream(self.manifest, mixture, FOLD_TILES, FOLD_TILES // 3, seed, self.device)
         steps = max(round(self.steps * FOLD_SHARE), 1)
         return self._train(f"fold-{number}", StreamedConfig(self.manifest, weights, steps, FOLD_RATE), stream)
 
