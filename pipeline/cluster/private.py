@@ -9,10 +9,13 @@ import secrets
 import site
 import sys
 import tempfile
-from contextlib import ExitStack
+import time
+from contextlib import ExitStack, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
+
+import psutil
 
 from pipeline.cluster.environment import environment
 from pipeline.cluster.janitor import WORKER_MARK, janitor
@@ -29,6 +32,9 @@ def private_home(folder: str) -> dict[str, str]:
     Path(folder, "ray_bootstrap_config.yaml").write_text("{}")
     # Packages from `pip install --user` would move with the home.
     return {"HOME": folder, "PYTHONUSERBASE": site.getuserbase()}
+
+
+_DYING_SECONDS = 60
 
 
 def start_private(stack: ExitStack, **options: Any) -> None:
@@ -65,6 +71,41 @@ def start_private(stack: ExitStack, **options: Any) -> None:
             },
             **options,
         )
+
+
+def kill_and_free(owner: Any) -> None:
+    """Kills an actor, and removes the placement groups of the actors that it started. They all run on this machine.
+
+    Those actors die a moment after their owner, and can book another group until they have. Ray's public calls say
+    neither who started an actor nor who booked a group.
+    """
+    import ray
+    from ray._private.state import state
+    from ray.core.generated.gcs_pb2 import ActorTableData, PlacementGroupTableData  # type: ignore[attr-defined]
+    from ray.util.placement_group import PlacementGroup
+
+    tables, deadline = state._connect_and_get_accessor(), time.monotonic() + _DYING_SECONDS
+
+    def family() -> list[Any]:
+        actors = list(map(ActorTableData.FromString, tables.get_actor_table(owner._actor_id.job_id, None)))
+        first = [actor for actor in actors if actor.actor_id == owner._actor_id.binary()]
+        worker = [actor.address.worker_id for actor in first]
+        return first + [actor for actor in actors if actor.owner_address.worker_id in worker and not actor.is_detached]
+
+    ray.kill(owner)
+    while time.monotonic() < deadline and any(each.state != each.DEAD or _is_running(each.pid) for each in family()):
+        time.sleep(0.05)
+    dead = {actor.actor_id for actor in family()}
+    for group in map(PlacementGroupTableData.FromString, tables.get_placement_group_table()):
+        if group.creator_actor_id in dead and group.state != group.REMOVED:
+            ray.util.remove_placement_group(PlacementGroup(ray.PlacementGroupID(group.placement_group_id)))
+
+
+def _is_running(pid: int) -> bool:
+    """Ray notes an actor's death before its process has ended."""
+    with suppress(psutil.Error):
+        return bool(pid) and psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    return False
 
 
 def is_private() -> bool:

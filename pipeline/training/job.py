@@ -1,7 +1,6 @@
 """The training loop as a Ray Train job."""
 
 import hashlib
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -10,6 +9,7 @@ from typing import Any
 import ray
 from ray.exceptions import RayError
 
+from pipeline.cluster.private import kill_and_free
 from pipeline.cluster.session import ray_session
 from pipeline.core.errors import TcpnError
 from pipeline.core.logs import is_verbose
@@ -58,7 +58,7 @@ def _prepare(config: TrainingConfig, examples: Sequence[Any], scratch: Store, wo
 
 def _follow(run: Run, steps: int, progress: Progress) -> bytes:
     """Starts the run and waits for its weights. However the wait ends, the run ends with it."""
-    context, held = ray.get_runtime_context(), None
+    context = ray.get_runtime_context()
     actor: Any = ray.remote(Launcher)
     launcher = actor.options(
         num_cpus=0,
@@ -70,9 +70,8 @@ def _follow(run: Run, steps: int, progress: Progress) -> bytes:
     job = launcher.train.remote(run)
     try:
         while not ray.wait([job], timeout=0.5)[0]:
-            for report in ray.get(launcher.take_reports.remote()):
-                held = report.placement_group
-                progress(report.step, steps)
+            for step in ray.get(launcher.take_reports.remote()):
+                progress(step, steps)
         weights: bytes = ray.get(job)
     except RayError as error:
         if "CheckpointManagerInitializationError" in str(error):
@@ -81,11 +80,5 @@ def _follow(run: Run, steps: int, progress: Progress) -> bytes:
         cause = str(error).strip().rpartition("\n")[2]  # The worker's traceback comes before it.
         raise TcpnError(f"Training failed: {cause}") from error
     finally:
-        is_running = not ray.wait([job], timeout=0)[0]
-        ray.kill(launcher)
-        if held and is_running:
-            # Ray Train's controller dies a moment later. If its workers went first, it would book cores for new ones.
-            time.sleep(3)
-        if held:  # Ray Train frees a killed job's cores only on a Ray that has a dashboard.
-            ray.util.remove_placement_group(held)
+        kill_and_free(launcher)  # Ray Train frees a killed job's cores only on a Ray that has a dashboard.
     return weights

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from operator import call
 from queue import SimpleQueue
-from typing import Any, NamedTuple
+from typing import Any
 
 import ray
 from pyarrow.fs import PyFileSystem
@@ -33,12 +33,6 @@ class Run:
     verbose: bool
 
 
-class Report(NamedTuple):
-    step: int
-    placement_group: Any
-    """The cores that the workers hold."""
-
-
 class Launcher:
     """An actor on the caller's machine. Killing it stops the job, even on a Ray that goes on.
 
@@ -46,7 +40,7 @@ class Launcher:
     """
 
     def __init__(self) -> None:
-        self._reports: SimpleQueue[Report] = SimpleQueue()
+        self._reports: SimpleQueue[int] = SimpleQueue()
 
     def train(self, run: Run) -> bytes:
         from ray import train  # These take seconds to import, which the caller need not spend.
@@ -77,10 +71,11 @@ class Launcher:
         weights: bytes = trainer.fit().return_value  # type: ignore[attr-defined]
         return weights
 
-    def add_report(self, report: Report) -> None:
-        self._reports.put(report)
+    def add_report(self, step: int) -> None:
+        self._reports.put(step)
 
-    def take_reports(self) -> list[Report]:
+    def take_reports(self) -> list[int]:
+        """The steps that were reached since the last call."""
         return [self._reports.get() for _ in range(self._reports.qsize())]
 
     def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
@@ -104,7 +99,7 @@ def _work(run: Run, launcher: Any) -> bytes:
     def report(step: int, loss: float) -> None:
         nonlocal reported
         if time.monotonic() - reported > 1:  # Not `ray.train.report`, which can hold the workers up for two seconds.
-            launcher.add_report.remote(Report(step, ray.util.get_current_placement_group()))
+            launcher.add_report.remote(step)
             reported = time.monotonic()
 
     config, share = ray.get([run.config, run.shares[ray.train.get_context().get_world_rank()]])

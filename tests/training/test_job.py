@@ -34,6 +34,10 @@ def train(config, examples, folder, workers=1, progress=lambda *_: None):
         return weight(weights)
 
 
+def booked():
+    return [name for name, group in ray.util.placement_group_table().items() if group["state"] != "REMOVED"]
+
+
 def stop_after_a_checkpoint(folder):
     def progress(stage, step, steps):
         if list(folder.glob("*.json")):
@@ -66,6 +70,7 @@ def test_a_stopped_run_frees_its_cores_and_only_the_same_data_resumes_it(ray_ses
     monkeypatch.setattr(job, "CHECKPOINT_SECONDS", 0)
     with pytest.raises(KeyboardInterrupt):
         train(Toy(1000), [[1.0, 0.0]], tmp_path, progress=stop_after_a_checkpoint(tmp_path))
+    assert not booked()
     wait_for(lambda: ray.available_resources().get("CPU") == ray.cluster_resources()["CPU"])
     files = {file: file.read_bytes() for file in tmp_path.iterdir()}
     (listing,) = tmp_path.glob("*.json")
@@ -83,6 +88,21 @@ def test_a_stopped_run_frees_its_cores_and_only_the_same_data_resumes_it(ray_ses
     listing.write_bytes(files[listing])
     with pytest.raises(TcpnError, match=r"Delete .*checkpoint-\w+\.\* to train from the start"):
         train(Toy(1000), [[0.0, 1.0]], tmp_path)
+
+
+@pytest.mark.servers
+def test_a_run_stopped_before_its_first_step_frees_its_cores_and_no_others(ray_session, tmp_path, monkeypatch):
+    def wait(*arguments, **options):
+        if len(booked()) > 1:
+            raise KeyboardInterrupt
+        return real(*arguments, **options)
+
+    real, other = ray.wait, ray.util.placement_group([{"memory": 1}])
+    monkeypatch.setattr(ray, "wait", wait)
+    with pytest.raises(KeyboardInterrupt):
+        train(Toy(1000), [[1.0, 0.0]], tmp_path)
+    assert booked() == [other.id.hex()]
+    ray.util.remove_placement_group(other)
 
 
 @pytest.mark.servers
