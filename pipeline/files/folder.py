@@ -7,6 +7,7 @@ import secrets
 import stat
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from operator import attrgetter
 from pathlib import Path
 
 from pipeline.files.base import DeniedError, FileInfo, NotFoundError, Store, StoreError
@@ -28,7 +29,9 @@ class FolderStore(Store):
             return file.read(), version
 
     def list(self, prefix: str = "", skip: tuple[str, ...] = ()) -> Iterator[FileInfo]:
-        return self._walk(prefix[: prefix.rfind("/") + 1], prefix, skip, ())
+        """Follows links, except those that lead back to a folder above."""
+        folder = prefix[: prefix.rfind("/") + 1]
+        return self._walk(folder, prefix, skip, (os.path.realpath(self._root / folder),))
 
     def stat(self, key: str) -> FileInfo | None:
         with suppress(NotFoundError), self._explained("read", key):
@@ -67,27 +70,27 @@ class FolderStore(Store):
         with self._explained("delete", key):
             (self._root / key).unlink(missing_ok=True)
 
-    def _walk(self, folder: str, prefix: str, skip: tuple[str, ...], above: tuple[Path, ...]) -> Iterator[FileInfo]:
-        """Follows links, except those that lead back to a folder `above`."""
-        path = (self._root / folder).resolve()
-        if path in above:
-            return
+    def _walk(self, folder: str, prefix: str, skip: tuple[str, ...], above: tuple[str, ...]) -> Iterator[FileInfo]:
+        """`above` has the real paths of the folders on the way to this one, and its own last."""
         children: list[os.DirEntry[str]] = []
-        with suppress(NotFoundError), self._explained("list", folder), os.scandir(path) as found:
-            children = sorted((child for child in found if (folder + child.name).startswith(prefix)), key=_name)
+        with suppress(NotFoundError), self._explained("list", folder), os.scandir(above[-1]) as found:
+            children = sorted(found, key=attrgetter("name"))
         for child in children:
-            key = folder + child.name
+            if not (key := folder + child.name).startswith(prefix):
+                continue
             try:
                 status = child.stat()
             except OSError as error:
                 if error.errno in (errno.ENOENT, errno.ELOOP):  # Deleted meanwhile, or a broken link.
                     continue
                 raise StoreError(f"Cannot list {self.locate(key)}: {error.strerror}.") from error
-            if stat.S_ISDIR(status.st_mode):
-                if not f"{key}/".startswith(skip) and not _is_private_system_folder(child):
+            if stat.S_ISREG(status.st_mode):
+                if not key.endswith((_PARTIAL, _LOCK)) and not key.startswith(skip):
+                    yield FileInfo(key, status.st_size, _version(status))
+            elif stat.S_ISDIR(status.st_mode) and not (f"{key}/".startswith(skip) or _is_private_system_folder(child)):
+                path = os.path.realpath(child) if child.is_symlink() else child.path
+                if path not in above:
                     yield from self._walk(f"{key}/", prefix, skip, (*above, path))
-            elif stat.S_ISREG(status.st_mode) and not key.endswith((_PARTIAL, _LOCK)) and not key.startswith(skip):
-                yield FileInfo(key, status.st_size, _version(status))
 
     @contextmanager
     def _staged(self, key: str, data: bytes) -> Iterator[tuple[Path, Path]]:
@@ -119,10 +122,6 @@ class FolderStore(Store):
                 raise NotFoundError(f"{self.locate(key)} does not exist.") from error
             kind = DeniedError if isinstance(error, PermissionError) else StoreError
             raise kind(f"Cannot {verb} {self.locate(key)}: {error.strerror}.") from error
-
-
-def _name(child: os.DirEntry[str]) -> str:
-    return child.name
 
 
 def _is_private_system_folder(child: os.DirEntry[str]) -> bool:
