@@ -53,6 +53,8 @@ def forget(
         return
     traces = [trace for each in registry or () for trace in find_traces(each, doomed.contents, doomed.values)]
     _show(doomed, console)
+    if doomed.contents:
+        _show_models(traces if registry else None, console)
     if not (yes or (sys.stdin.isatty() and typer.confirm("Erase all this for good?"))):
         console.print("Nothing was erased." + ("" if sys.stdin.isatty() else " Add --yes to go ahead."))
         raise typer.Exit(1)
@@ -61,12 +63,6 @@ def forget(
     if left := left_in_source(doomed):
         heading = f"Still in SOURCE, where a run would read {'it' if len(left) == 1 else 'them'} again"
         _list(f"{heading}: {count(len(left), 'file')}", left, console)
-    if traces:
-        _list("These models still hold their values:", list(map(_held, traces)), console)
-    elif registry:
-        console.print("No model that you named has their labels or values.")
-    else:
-        console.print("A model that was trained on them may hold their values. --registry says which.")
     console.print("Exports, backups, old S3 versions and the vendor list were not changed.")
 
 
@@ -90,6 +86,17 @@ def _show(doomed: "Doomed", console: Console) -> None:
         _list(f"To erase: the entries of {count(len(doomed.unread), 'failed or skipped file')}", doomed.unread, console)
     if doomed.unfinished:
         console.print(f"To finish: an erasure of {count(doomed.unfinished, 'document')} that was stopped.")
+
+
+def _show_models(traces: "list[Trace] | None", console: Console) -> None:
+    """Before the erasure, since nothing tells afterwards which values to look for."""
+    if traces:
+        _list("These models will still hold their values:", list(map(_held, traces)), console)
+    elif traces is None:
+        console.print("A model that was trained on them may hold their values. Add --registry to learn which.")
+        console.print("That cannot be found out after the erasure.")
+    else:
+        console.print("No model that you named has their labels or values.")
 
 
 def _held(trace: "Trace") -> str:

@@ -49,14 +49,14 @@ def _lines(found: "Status") -> Iterator[tuple[str, str]]:
     yield "Not booked", f"{', '.join(aside)}, {found.rejected:,} rejected"
     if found.waiting_since:
         yield "To review", f"{found.waiting:,}, the oldest since {moment(found.waiting_since)}"
-        yield from (("", f"{rows:,} {reason}") for reason, rows in islice(found.waiting_for.items(), _COMMONEST))
+        yield from _commonest(found.waiting_for, "reason")
     if found.review_rate is not None:
         recent = "" if found.recent_review_rate is None else f", and {found.recent_review_rate:.1%} in the last 30 days"
         yield "Review rate", f"{found.review_rate:.1%} of all invoices{recent}"
     if checked := found.cleared_checked:
         wrong = found.cleared_corrected
         yield "Cleared rows", f"{wrong:,} corrected of {checked:,} that reviewers checked ({wrong / checked:.1%})"
-        yield from (("", f"{rows:,} {name}") for name, rows in islice(found.corrected_fields.items(), _COMMONEST))
+        yield from _commonest(found.corrected_fields, "field")
     else:
         yield "Cleared rows", "Reviewers have checked none yet"
     yield from _files("Failed", found.failed, "failures")
@@ -67,6 +67,12 @@ def _lines(found: "Status") -> Iterator[tuple[str, str]]:
         yield "" if at else "Changes", f"{name}: last exported on {moment(exported_at)}"
     if found.unfinished_erasures:
         yield "Erasing", "An erasure has not ended. If it was stopped, tcpn forget DEST finishes it"
+
+
+def _commonest(counts: Mapping[str, int], kind: str) -> Iterator[tuple[str, str]]:
+    yield from (("", f"{rows:,} {name}") for name, rows in islice(counts.items(), _COMMONEST))
+    if len(counts) > _COMMONEST:
+        yield "", f"and {count(len(counts) - _COMMONEST, f'more {kind}')}, which --json lists"
 
 
 def _files(title: str, by_reason: "Mapping[str, Files]", view: str) -> Iterator[tuple[str, str]]:
