@@ -2,6 +2,9 @@
 
 import hashlib
 import json
+import signal
+import subprocess
+import sys
 from dataclasses import replace
 from datetime import date
 from decimal import Decimal as D
@@ -26,6 +29,21 @@ from tests.support.containers import invoice, with_attachments, zipped
 from tests.support.documents import pdf, receipt_pdf, type_receipt
 
 APRIL, MARCH = date(2024, 4, 3), date(2024, 3, 4)
+KILLED_REDO = """
+import os, signal, sys
+import pipeline
+from pipeline.batch import committer
+from pipeline.files.folder import FolderStore
+
+def create(store, key, data):
+    is_new = real(store, key, data)
+    if key == "revisions/000000/000000001.parquet":
+        os.kill(os.getpid(), signal.SIGKILL)
+    return is_new
+
+real, FolderStore.create, committer._MOST_ROWS = FolderStore.create, create, 1
+pipeline.extract(sys.argv[1], sys.argv[2], model=sys.argv[3], redo=True)
+"""
 
 
 def open_date(number):
@@ -87,6 +105,26 @@ def test_a_redo_takes_stored_text_keeps_decisions_and_is_done_once(places, bette
     assert shown(dest, "fields.total.value")["corrected.pdf"] == 33
     assert before == {path: path.read_bytes() for path in dest.glob("documents/*/*")}
     assert "--redo" not in run() and "Nothing to redo" in run("--redo")
+
+
+def test_a_redo_that_is_killed_halfway_loses_nothing_and_the_next_one_ends_it(places, better):
+    source, dest = places
+    for number in range(1, 9):
+        (source / f"{number}.pdf").write_bytes(open_date(number))
+    pipeline.extract(source, dest)
+    with open_current(str(dest)) as current:
+        ana = Reviewer("ana", open_store(str(dest)), current.fields)
+    for name, sha256 in shown(dest, "sha256").items():
+        ana.correct(Subject(name, sha256, (1, 1)), {"total": D(name[0])})
+    totals = shown(dest, "fields.total.value")
+
+    killed = subprocess.run([sys.executable, "-c", KILLED_REDO, source, dest, better], check=False)
+    assert killed.returncode == -signal.SIGKILL
+    dates = list(shown(dest).values())
+    assert set(dates) == {APRIL, None} and shown(dest, "fields.total.value") == totals
+    assert pipeline.extract(source, dest, model=better, redo=True).redone == dates.count(None)
+    assert set(shown(dest).values()) == {APRIL} and shown(dest, "fields.total.value") == totals
+    assert pipeline.query(dest, "FROM revisions").num_rows == 8 and not list(dest.glob("_state/parcels/*"))
 
 
 def test_options_stay_with_a_document_until_others_are_given(places, better):
