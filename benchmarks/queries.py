@@ -2,16 +2,19 @@
 
 python -m benchmarks.queries [CASE ...] [--keep FOLDER]
 
-The first sum finds no snapshot, and each command after it does. The last sum follows one more run and decision. With
-`--keep`, each DEST is built once and stays. The case `s3` counts the requests to a local SeaweedFS.
+The first sum finds no snapshot, and each command after it does. Some follow one more run and decision, and so have to
+bring it up to date. With `--keep`, each DEST is built once and stays. The case `s3` counts the requests to a local
+SeaweedFS.
 """
 
 import json
 import os
+import random
 import subprocess
 import sys
 import tempfile
 from collections import Counter
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from hashlib import sha256
@@ -33,13 +36,27 @@ from pipeline.storage.snapshot import drop_snapshot
 from pipeline.storage.store import open_store
 from pipeline.synthetic.fields import FIELDS
 
+
+@dataclass(frozen=True)
+class Case:
+    """A quarter of the rows have a doubt that confirmations can settle."""
+
+    rows: int
+    files: int
+    confirmations: int
+    is_uneven: bool = False
+    """One of 701 vendors has three rows in ten, each has a tax number and an IBAN, a third of the names are in doubt,
+    and the confirmed rows lie in all files. A run has 100 documents, one a duplicate, and ten decisions follow it."""
+
+
 CASES = {
-    "small": (1000, 1, 1000),
-    "hourly": (10_000, 2000, 100),
-    "large": (100_000, 10, 1000),
-    "million": (1_000_000, 100, 50_000),
+    "small": Case(1000, 1, 1000),
+    "hourly": Case(10_000, 2000, 100),
+    "large": Case(100_000, 10, 1000),
+    "million": Case(1_000_000, 100, 50_000),
+    "uneven": Case(100_000, 10, 5000, is_uneven=True),
+    "uneven-million": Case(1_000_000, 100, 50_000, is_uneven=True),
 }
-"""Rows, the files that hold them, and confirmations. A quarter of the rows have a doubt that these can settle."""
 SUM = "SELECT sum(fields.total.value) FROM invoices"
 OPEN_REVIEW = "import sys; from pipeline.review.rows import Rows; Rows(sys.argv[1]).close()"
 MODELS = 1000
@@ -47,27 +64,35 @@ MODELS = 1000
 FIRST_DAY = date(2023, 1, 2)
 
 
-def vendor(number: int) -> str:
-    return f"Vendor {number % 97}"
+def vendor(number: int, is_uneven: bool) -> dict:
+    if not is_uneven:
+        return {"vendor_name": f"Vendor {number % 97}"}
+    serial = 0 if number % 10 < 3 else number % MODELS
+    account = f"37040044{serial:010d}"
+    iban = f"DE{98 - int(f'{account}131400') % 97:02d}{account}"
+    return {"vendor_name": f"Vendor {serial}", "vendor_tax_id": f"DE{800_000_000 + 1111 * serial}", "iban": iban}
 
 
-def values(number: int) -> dict:
+def values(number: int, is_uneven: bool) -> dict:
     item = {"description": "Copy paper, A4", "quantity": Decimal(2), "amount": Decimal(number + 1)}
-    names = {"vendor_name": vendor(number), "invoice_number": str(number), "currency": "EUR"}
+    names = vendor(number, is_uneven) | {"invoice_number": str(number), "currency": "EUR"}
     return names | {"date": FIRST_DAY, "total": Decimal(number + 1), "items": [item] * 5}
 
 
-def row(number: int) -> Result:
+def row(number: int, is_uneven: bool) -> Result:
     def cells(bare: dict) -> dict:
         return {
             name: FieldValue(str(value), value, "read", 0.9, 1, (0.1, 0.2, 0.3, 0.4)) for name, value in bare.items()
         }
 
-    single = values(number)
+    single = values(number, is_uneven)
     items = list(map(cells, single.pop("items")))
     name = f"{number}.pdf"
-    digest = sha256(name.encode()).hexdigest()
-    extraction = Extraction(cells(single), {"items": items}, () if number % 4 else ("low_confidence:total",))
+    fields, reasons = cells(single), [] if number % 4 else ["low_confidence:total"]
+    if is_uneven and number % 3 == 0:
+        fields["vendor_name"] = replace(fields["vendor_name"], confidence=0.4)
+        reasons.append("low_confidence:vendor_name")
+    extraction = Extraction(fields, {"items": items}, tuple(reasons))
     amounts = [
         Captioned(
             f"amount {'total' if at == 0 else at}",
@@ -79,8 +104,8 @@ def row(number: int) -> Result:
         )
         for at in range(20)
     ]
-    clues = Clues(False, f"{vendor(number)} Invoice {number}", list(DateOrder), ["EUR"], amounts)
-    return Result(f"/in/{name}", name, "1", digest, 1, 1, "m", datetime.now(UTC), extraction, clues=clues)
+    clues = Clues(False, f"{single['vendor_name']} Invoice {number}", list(DateOrder), ["EUR"], amounts)
+    return Result(f"/in/{name}", name, "1", digest(number), 1, 1, "m", datetime.now(UTC), extraction, clues=clues)
 
 
 def copies(models: pa.Table, numbers: range) -> pa.Table:
@@ -98,7 +123,9 @@ def copies(models: pa.Table, numbers: range) -> pa.Table:
         fields = with_member(fields, name, with_member(cell, "value", value))
     names = [f"{number}.pdf" for number in numbers]
     own = {"document": names, "source": [f"/in/{name}" for name in names], "sha256": list(map(digest, numbers))}
-    for name, column in (own | {"fields": fields}).items():
+    clues = table["clues"].combine_chunks()
+    clues = with_member(clues, "letterhead", pc.binary_join_element_wise(clues.field("letterhead"), texts, " "))
+    for name, column in (own | {"fields": fields, "clues": clues}).items():
         table = table.set_column(table.column_names.index(name), name, [column])
     return table
 
@@ -111,20 +138,24 @@ def digest(number: int) -> str:
     return sha256(f"{number}.pdf".encode()).hexdigest()
 
 
-def fill(dest: str, rows: int, files: int, confirmations: int) -> None:
-    store, each = open_store(dest), rows // files
-    models = pq.read_table(pa.BufferReader(encode_results(map(row, range(min(rows, MODELS))), FIELDS)))
-    for number in range(files):
+def fill(dest: str, case: Case) -> None:
+    store, each = open_store(dest), case.rows // case.files
+    rows = (row(number, case.is_uneven) for number in range(min(case.rows, MODELS)))
+    models = pq.read_table(pa.BufferReader(encode_results(rows, FIELDS)))
+    confirmed = (
+        random.Random(0).sample(range(case.rows), case.confirmations) if case.is_uneven else range(case.confirmations)
+    )
+    for number in range(case.files):
         data = encode_table(copies(models, range(number * each, (number + 1) * each)), FIELDS)
         store.write(f"{DOCUMENTS}{number // 1000:06d}/{number:09d}.parquet", data)
     with tempfile.TemporaryDirectory() as scratch:
         ana, lines = Reviewer("ana", open_store(scratch), FIELDS), {}
-        for number in range(min(confirmations, MODELS)):
-            ana.correct(Subject(f"{number}.pdf", digest(number), (1, 1)), values(number), confirm=True)
+        for number in {number % MODELS for number in confirmed}:
+            ana.correct(subject(number), values(number, case.is_uneven), confirm=True)
         for file in decision_files(ana.dest):
             line = json.loads(ana.dest.read(file.key))
             lines[int(line["fields"]["invoice_number"])] = line
-    for number in range(confirmations):
+    for number in confirmed:
         line = lines[number % MODELS] | {"document": f"{number}.pdf", "sha256": digest(number)}
         line["id"] = f"{line['id'][:-12]}{number:012x}"
         for name, value in (("invoice_number", str(number)), ("date", day(number).isoformat())):
@@ -132,13 +163,27 @@ def fill(dest: str, rows: int, files: int, confirmations: int) -> None:
         store.write(f"labels/{line['sha256'][:3]}/{line['sha256']}.{line['id']}.jsonl", json.dumps(line).encode())
 
 
-def add_one(dest: str) -> None:
-    """A run with one row, which a reviewer confirms."""
+def subject(number: int) -> Subject:
+    return Subject(f"{number}.pdf", digest(number), (1, 1))
+
+
+def run_and_decide(dest: str, case: Case) -> None:
     store = open_store(dest)
-    number = len(table_files(store, DOCUMENTS))
-    one = row(10**9 + number)
-    store.write(f"{DOCUMENTS}{number // 1000:06d}/{number:09d}.parquet", encode_results([one], FIELDS))
-    Reviewer("ana", store, FIELDS).correct(Subject(one.document, one.sha256, (1, 1)), {}, confirm=True)
+    file = len(table_files(store, DOCUMENTS))
+    numbers = [10**9 + file * MODELS + number for number in range(100 if case.is_uneven else 1)]
+    rows = [row(number, case.is_uneven) for number in numbers]
+    if case.is_uneven:
+        rows[-1] = replace(rows[-1], extraction=row(file % MODELS, True).extraction)
+    store.write(f"{DOCUMENTS}{file // 1000:06d}/{file:09d}.parquet", encode_results(rows, FIELDS))
+    for number in numbers[:10]:
+        Reviewer("ana", store, FIELDS).correct(subject(number), values(number, case.is_uneven), confirm=True)
+
+
+def rename_vendor(dest: str) -> None:
+    """A reviewer respells the largest vendor's name, which changes all its rows."""
+    store = open_store(dest)
+    name = "vendor 0" if len(decision_files(store, f"labels/{digest(0)[:3]}/{digest(0)}")) % 2 else "VENDOR 0"
+    Reviewer("ana", store, FIELDS).correct(subject(0), {"vendor_name": name}, confirm=True)
 
 
 def cost(*arguments: str) -> str:
@@ -147,35 +192,41 @@ def cost(*arguments: str) -> str:
     return "failed" if status else f"{usage.ru_utime + usage.ru_stime:.1f} s, {usage.ru_maxrss / 1000:,.0f} MB"
 
 
-def measure(dest: str, scratch: Path) -> None:
+def measure(dest: str, case: Case, scratch: Path) -> None:
     def show(title: str, *arguments: str) -> None:
-        print(f"  {title + ':':34}", cost(*arguments), flush=True)
+        print(f"  {title + ':':48}", cost(*arguments), flush=True)
 
     tcpn, labels = ("-m", "pipeline"), scratch / "labels.csv"
     labels.write_text("document,total\n1.pdf,2\n2.pdf,3\n")
+    commands = {
+        "A sum": (*tcpn, "query", dest, SUM),
+        "A start of review": ("-c", OPEN_REVIEW, dest),
+        "A Parquet export": (*tcpn, "export", dest, "--to", str(scratch / "export.parquet")),
+    }
     drop_snapshot(open_store(dest))
-    show("The first sum", *tcpn, "query", dest, SUM)
-    show("A sum", *tcpn, "query", dest, SUM)
-    show("A Parquet export", *tcpn, "export", dest, "--to", str(scratch / "export.parquet"))
-    show("The first start of review", "-c", OPEN_REVIEW, dest)
-    show("A start of review", "-c", OPEN_REVIEW, dest)
+    show("The first sum", *commands["A sum"])
+    show("A sum", *commands["A sum"])
+    show("A start of review", *commands["A start of review"])
     show("Evaluating two labels", *tcpn, "evaluate", dest, "--labels", str(labels))
     show("Status", *tcpn, "status", dest)
-    add_one(dest)
-    show("A sum after a run and a decision", *tcpn, "query", dest, SUM)
+    for title, command in commands.items():
+        run_and_decide(dest, case)
+        show(f"{title} after a run and a decision", *command)
+    rename_vendor(dest)
+    show("A sum after the largest vendor is renamed", *commands["A sum"])
 
 
-def count_requests(rows: int = 1500, files: int = 300, confirmations: int = 300) -> None:
+def count_requests() -> None:
     from tests.support.proxy import s3_proxy
     from tests.support.s3 import BUCKET, server
 
     server()
-    fill(dest := f"s3://{BUCKET}/queries", rows, files, confirmations)
-    print(f"{rows:,} rows in {files:,} files on S3, {confirmations:,} confirmed")
+    fill(dest := f"s3://{BUCKET}/queries", case := Case(1500, 300, 300))
+    print(case, "on S3")
     with s3_proxy() as proxy:
         for title in ("The first sum", "A sum", "A sum after a run and a decision"):
             if "after" in title:
-                add_one(dest)
+                run_and_decide(dest, case)
             proxy.requests.clear()
             command = [sys.executable, "-m", "pipeline", "query", dest, SUM]
             subprocess.run(command, env=os.environ | {"AWS_ENDPOINT_URL": proxy.url}, check=True, capture_output=True)
@@ -191,10 +242,10 @@ def main(cases: Annotated[list[str] | None, typer.Argument()] = None, keep: Path
         with tempfile.TemporaryDirectory() as scratch:
             dest = str((keep or Path(scratch)) / name)
             if not Path(dest).exists():  # In another process, since a child's peak memory starts at its parent's.
-                build = f"import {__spec__.name} as b; b.fill({dest!r}, *{CASES[name]})"
+                build = f"import {__spec__.name} as b; b.fill({dest!r}, b.CASES[{name!r}])"
                 subprocess.run([sys.executable, "-c", build], check=True)
-            print("{:,} rows in {:,} file(s), {:,} confirmed".format(*CASES[name]))
-            measure(dest, Path(scratch))
+            print(CASES[name])
+            measure(dest, CASES[name], Path(scratch))
 
 
 if __name__ == "__main__":

@@ -65,12 +65,8 @@ def _write_csv(names: Sequence[str], rows: Rows) -> None:
 
 
 def _write_json(names: Sequence[str], rows: Rows) -> None:
-    """Two columns are often both named `value`, and an object would keep only one."""
-    keys: list[str] = []
-    for name in names:
-        keys.append(next(key for n in range(len(names)) if (key := f"{name}_{n}" if n else name) not in keys))
     for row in rows:
-        print(exact_json(dict(zip(keys, row, strict=True))))
+        print(exact_json(dict(zip(names, row, strict=True))))
 
 
 def _show_table(names: Sequence[str], rows: Rows) -> None:

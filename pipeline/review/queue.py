@@ -1,7 +1,6 @@
-"""A short row for each document, to list, search and compare."""
+"""Lists, searches and compares the short rows that stand for the documents."""
 
 from collections.abc import Collection, Mapping
-from pathlib import Path
 from threading import Lock
 from typing import Any
 
@@ -10,35 +9,10 @@ import pyarrow as pa
 from pydantic import BaseModel
 
 from pipeline.storage.decisions import Pages
-from pipeline.storage.view_tables import copy, pattern
+from pipeline.storage.queue_rows import COLUMNS, KEYED, MACROS
 
 Record = dict[str, Any]
 
-SUMMARY = {
-    "vendor": "vendor_name",
-    "number": "invoice_number",
-    "date": "date",
-    "total": "total",
-    "currency": "currency",
-}
-"""The columns that say which invoice a row is, and their fields."""
-
-_COLUMNS = pa.schema(
-    {name: pa.string() for name in ("sha256", "document", "state", "rejected_as", *SUMMARY)}
-    | {"first_page": pa.int32(), "last_page": pa.int32(), "is_part": pa.bool_(), "certainty": pa.float64()}
-    | {"review_reasons": pa.list_(pa.string())}
-)
-_SIGNS = r"[[:punct:]\x00-\x20\xa0-\xbf\x{2000}-\x{20cf}\x{3000}-\x{3004}\x{3008}-\x{301f}\x{ff01}-\x{ff0f}]"
-"""Spaces, punctuation and currency signs. A class of all letters would take longer to compile than a query to run."""
-_MACROS = f"""
-CREATE MACRO fold(text) AS nullif(regexp_replace(
-    translate(replace(strip_accents(lower(text)), 'ß', 'ss'), 'øłđı', 'oldi'), '{_SIGNS}', '', 'g'), '');
-CREATE MACRO amount(text) AS try_cast(text AS DECIMAL(38, 3))"""
-_KEYED = """SELECT *, format('{}/{}-{}', sha256, first_page, last_page) AS id,
-    fold(vendor) AS vendor_key, fold(number) AS number_key, amount(total) AS total_key,
-    concat_ws(' ', fold(document), vendor_key, number_key, fold(total_key::VARCHAR), fold(currency),
-        lower(strftime(try_cast(date AS DATE), '%Y%m%d %d%m%Y %m%d%Y %B'))) AS words
-FROM given"""
 _PLACE = "(certainty, document, sha256, first_page)"
 _UNCONFIRMED = ("open", "rejected")
 _MOST_CHOICES = 200
@@ -61,23 +35,22 @@ class Queue:
         self._lock = Lock()
         self._described: dict[str, Record] = {}
         self._database = duckdb.connect(config={"autoinstall_known_extensions": False, "threads": 1})
-        self._database.execute(f"SET enable_progress_bar = false; {_MACROS}")
-        self.fill(_COLUMNS.empty_table())
+        self._database.execute(f"SET enable_progress_bar = false; {MACROS}")
 
     def close(self) -> None:
         with self._lock:
             self._database.close()
 
-    def fill(self, rows: pa.Table) -> None:
+    def load(self, rows: str) -> None:
+        """Takes the rows of a query on the snapshot."""
         with self._lock:
-            self._database.register("given", rows.select(_COLUMNS.names).cast(_COLUMNS))
-            self._database.execute(f"CREATE OR REPLACE TABLE queue AS {_KEYED}").unregister("given")
+            self._database.execute(f"CREATE OR REPLACE TABLE queue AS {rows}")
             self._describe(list(self._described))
 
-    def load(self, path: Path) -> None:
-        """Takes the rows that `write_queue` wrote."""
+    def update(self, contents: str, rows: str) -> None:
+        """Takes the rows of a query for all that the contents of another have."""
         with self._lock:
-            self._database.execute(f"CREATE OR REPLACE TABLE queue AS FROM read_parquet({pattern(path)})")
+            self._database.execute(f"DELETE FROM queue WHERE sha256 IN ({contents}); INSERT INTO queue {rows}")
             self._describe(list(self._described))
 
     def replace(self, contents: Collection[str], rows: list[Record]) -> None:
@@ -141,21 +114,11 @@ class Queue:
 
     def _insert(self, rows: list[Record]) -> None:
         described = [row | self._described.get(id_of(row), {}) if row["state"] in _UNCONFIRMED else row for row in rows]
-        self._database.register("given", pa.Table.from_pylist(described, _COLUMNS))
-        self._database.execute(f"INSERT INTO queue {_KEYED}").unregister("given")
+        self._database.register("given", pa.Table.from_pylist(described, COLUMNS))
+        self._database.execute(f"INSERT INTO queue {KEYED}").unregister("given")
 
     def _select(self, sql: str, parameters: Mapping[str, object]) -> list[Record]:
         return records(self._database, sql, parameters)
-
-
-def queue_recipe(rows: str) -> str:
-    """The SQL that makes the view `keyed` from the query `rows`."""
-    given = f"SELECT {', '.join(_COLUMNS.names)} FROM ({rows})"
-    return f"{_MACROS}; CREATE VIEW given AS {given}; CREATE VIEW keyed AS {_KEYED}"
-
-
-def write_queue(connection: duckdb.DuckDBPyConnection, recipe: str, path: Path) -> None:
-    copy(connection.execute(recipe), "FROM keyed", path)
 
 
 def row_id(sha256: str, pages: Pages) -> str:

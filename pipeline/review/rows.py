@@ -8,21 +8,21 @@ the background.
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from threading import Lock
 
 import duckdb
 
-from pipeline.core.fields import Field
 from pipeline.review import statements
 from pipeline.review.background import Background
-from pipeline.review.queue import Queue, Record, queue_recipe, records, write_queue
-from pipeline.storage.current import connect_views, open_tables
+from pipeline.review.queue import Queue, Record, records
+from pipeline.storage.current import open_inputs
 from pipeline.storage.decisions import Decision, Pages, read_decisions
 from pipeline.storage.erasures import journal
+from pipeline.storage.queue_rows import queue_sql
 from pipeline.storage.standing import give_lines, those_in
 from pipeline.storage.store import open_store
 from pipeline.storage.view_sql import literal
+from pipeline.storage.view_tables import ViewTables, connect
 
 _CONTENTS_KEPT = 64
 
@@ -66,24 +66,24 @@ class Rows:
         self._known: dict[str, _Known] = {}
         self._touched: set[str] = set()
         self._uncompared: set[str] = set()
-        self._held, self._database, self.fields, self._journal = self._load()
-        self._cursor = self._database.cursor()
+        self._held = ExitStack()
+        self._latest: ViewTables
+        self._working: duckdb.DuckDBPyConnection | None = None
+        self._load()
         self._background = Background(self.compare)
 
     def reload(self) -> None:
         """Takes in new results, and what was decided elsewhere."""
         with self._comparing, self._lock:
-            loaded = self._load()
-            self._close_database()
-            self._held, self._database, self.fields, self._journal = loaded
-            self._cursor = self._database.cursor()
-            self._known.clear()
+            self._load()
 
     def close(self) -> None:
         self._background.stop()
-        self._cursor.interrupt()
+        with suppress(duckdb.ConnectionException):  # Its work is done.
+            if self._working:
+                self._working.interrupt()
         with self._comparing, self._lock:
-            self._close_database()
+            self._held.close()
         self.queue.close()
 
     def content(self, sha256: str, pages: Pages | None = None) -> Content:
@@ -111,16 +111,17 @@ class Rows:
         with self._comparing:
             with self._lock:
                 self._uncompared.clear()
-            run = self._cursor.sql
-            run("USE memory; DETACH DATABASE IF EXISTS whole; ATTACH ':memory:' AS whole; USE whole")
-            run(statements.WHOLE_VIEW)
-            books = run(statements.BOOKS).to_arrow_table()
-            listed = run(statements.queue_sql("_readings", self.fields)).to_arrow_table()
-            run("USE memory; DETACH whole")
+                lines = [line for decision in self._new_decisions.values() for line in decision]
+            with connect(self._first.inputs) as self._working:
+                tables = self._latest.with_lines(lines, self._working)
+                books = self._working.sql(statements.books_sql(tables.layers.updated("_states"))).to_arrow_table()
+            for path in self._latest.paths() - self._first.paths() - tables.paths():
+                path.unlink()
+            self._latest, updated = tables, tables.layers.updated
             with self._lock:
                 changed = self._database.register("compared", books).execute(statements.TAKE_BOOKS).fetchall()
                 self._database.unregister("compared")
-                self.queue.fill(listed)
+                self.queue.update(f"SELECT sha256 FROM ({updated('_rows')})", updated("_queue"))
                 for sha256 in self._uncompared.union(*changed):
                     self._known.pop(sha256, None)
                 self._touched.update(self._uncompared)
@@ -136,26 +137,22 @@ class Rows:
                 del self._known[next(iter(self._known))]
             return known.content
 
-    def _close_database(self) -> None:
-        self._cursor.close()
-        self._held.close()
-
     def _decisions(self, contents: list[str]) -> list[Decision]:
         return [line for sha256 in contents for line in read_decisions(self.dest, sha256)]
 
-    def _load(self) -> tuple[ExitStack, duckdb.DuckDBPyConnection, list[Field], list[str]]:
+    def _load(self) -> None:
         with ExitStack() as held:
-            tables = held.enter_context(open_tables(self.dest.uri))
-            recipe = queue_recipe(statements.queue_sql("_readings", tables.fields))
-
-            def write(folder: Path) -> None:
-                with connect_views(tables) as connection:
-                    write_queue(connection, recipe, folder / "queue")
-
-            self.queue.load(tables.kept("queue", recipe, write) / "queue")
-            database = held.enter_context(tables.connect())
-            database.execute(f"SET threads = 1; {statements.start_sql(tables.inputs | tables.outputs())}")
-            return held.pop_all(), database, tables.fields, tables.snapshot.journal
+            inputs = held.enter_context(open_inputs(self.dest.uri))
+            tables = ViewTables.of(inputs, with_all=True)
+            database = held.enter_context(connect(inputs))
+            database.execute(f"SET threads = 1; {statements.start_sql(tables.tables())}")
+            self.queue.load(tables.layers.table("_queue"))
+            old, self._held = self._held, held.pop_all()
+        self._database, self._first, self._latest = database, tables, tables
+        self.fields, self._journal = inputs.fields, inputs.snapshot.journal
+        self._new_decisions: dict[tuple[str, str], list[Decision]] = {}
+        self._known.clear()
+        old.close()
 
     def _apply(self, sha256: str) -> _Known:
         run, select = self._database.execute, partial(records, self._database)
@@ -168,9 +165,8 @@ class Rows:
         run(f"{statements.FIRST_STEP}; {statements.SHOWN}")
         if not (copies := select("FROM _rows WHERE sha256 = ? ORDER BY extracted_at, source", [sha256])):
             raise UnknownError(f"{self.dest.uri} has no such document.")
-        self.queue.replace(versions, select(statements.queue_sql("shown", self.fields)))
-        known = f"SELECT id FROM review.lines WHERE {among}"
-        if decisions and select(f"INSERT INTO review.new_lines FROM _lines WHERE id NOT IN ({known}) RETURNING id"):
+        self.queue.replace(versions, select(queue_sql(["shown"], self.fields)))
+        if decisions and self._note(decisions, among):
             self._uncompared.update(versions)
             self._background.ask()
         shown = select("FROM shown WHERE sha256 = ? ORDER BY first_page", [sha256])
@@ -188,3 +184,12 @@ class Rows:
             is_replaced=bool(select("SELECT 1 FROM _lineages WHERE sha256 = ? AND is_replaced", [sha256])),
         )
         return _Known(content, versions, decisions)
+
+    def _note(self, decisions: list[Decision], among: str) -> bool:
+        """Keeps those that the snapshot lacks for the next comparison, and says whether any of them is new."""
+        known = set(self._database.execute(f"SELECT sha256, id FROM review.lines WHERE {among}").fetchall())
+        known |= self._new_decisions.keys()
+        new = [line for line in decisions if (line.sha256, line.id) not in known]
+        for line in new:
+            self._new_decisions.setdefault((line.sha256, line.id), []).append(line)
+        return bool(new)

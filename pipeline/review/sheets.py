@@ -27,12 +27,13 @@ from pipeline.review.entries import (
     meanings,
     to_page,
 )
-from pipeline.review.queue import SUMMARY, Record, id_of
+from pipeline.review.queue import Record, id_of
 from pipeline.review.rows import Content, Rows
 from pipeline.review.signs import is_credit_note, negated, turns_negative
 from pipeline.review.wording import POSSIBLE_DUPLICATE
 from pipeline.storage.cells import amount_text
 from pipeline.storage.decisions import Pages
+from pipeline.storage.queue_rows import SUMMARY
 from pipeline.storage.texts import TextStore
 from pipeline.values.conventions import Conventions, infer_conventions
 

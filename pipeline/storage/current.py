@@ -15,13 +15,15 @@ import pyarrow as pa
 from pipeline.core.errors import TcpnError
 from pipeline.core.fields import Field
 from pipeline.files.base import Store
+from pipeline.storage.column_names import own_names, renamed
 from pipeline.storage.decisions import Decision
 from pipeline.storage.results import DOCUMENTS, FAILURES, SKIPPED
 from pipeline.storage.snapshot import take_snapshot
 from pipeline.storage.store import open_store
-from pipeline.storage.view_sql import STEPS, deferred, items_sql, statement
+from pipeline.storage.view_inputs import Inputs
+from pipeline.storage.view_sql import STEPS, deferred, define, items_sql, statement
 from pipeline.storage.view_sql import quoted as quoted
-from pipeline.storage.view_tables import ViewTables
+from pipeline.storage.view_tables import ViewTables, connect
 
 VIEW_SQL = "\n".join(STEPS.values())
 """The views for any DuckDB, with `DEST` where the location belongs."""
@@ -47,7 +49,7 @@ _ROWS_AT_ONCE = 2048
 @dataclass(frozen=True)
 class Current:
     connection: duckdb.DuckDBPyConnection
-    """It has the views, and the tables that `ViewTables.outputs` names."""
+    """It has the views, and the tables that `ViewTables.tables` names."""
     fields: list[Field]
     """Those of every model that has written to the DEST."""
     tables: ViewTables
@@ -67,14 +69,20 @@ class Current:
         if any(statement.type.name not in _STATEMENTS for statement in statements):
             raise TcpnError("Only SELECT, CREATE and COPY statements can be run: results are never changed in place.")
         rows = self.connection.sql(sql)
-        return pa.table({}).to_reader() if rows is None else rows.to_arrow_reader(_ROWS_AT_ONCE)
+        if rows is None:
+            return pa.table({}).to_reader()
+        names = own_names(rows, statements[-1].query, self.connection)
+        return renamed(rows.to_arrow_reader(_ROWS_AT_ONCE), names)
 
 
 @contextmanager
 def open_current(dest: str, before: datetime | None = None) -> Iterator[Current]:
     """The views as they are now, or as they were `before`. An error of DuckDB's in the block becomes a TcpnError."""
-    with open_tables(dest, before) as tables, connect_views(tables) as connection:
-        yield Current(connection, tables.fields, tables)
+    with open_inputs(dest) as inputs:
+        tables = ViewTables.of(inputs, with_all=before is not None)
+        tables = tables.as_of(before) if before else tables
+        with connect_views(tables) as connection:
+            yield Current(connection, tables.fields, tables)
 
 
 def open_dest(dest: str) -> Store:
@@ -88,18 +96,17 @@ def open_dest(dest: str) -> Store:
 def connect_views(tables: ViewTables) -> duckdb.DuckDBPyConnection:
     steps = [statement(name) for name in ("_stored_once", "decisions", "_applied", "_readings")]
     steps += [STEPS["views"], _FAILURES_SQL, _SKIPPED_SQL, items_sql(tables.fields), _PAIRS_SQL]
-    defined = tables.inputs | tables.outputs()
-    tables.define(connection := tables.connect(), defined)
+    define(connection := connect(tables.inputs), tables.tables())
     return connection.execute(deferred(";\n".join(steps)))
 
 
 @contextmanager
-def open_tables(dest: str, before: datetime | None = None) -> Iterator[ViewTables]:
+def open_inputs(dest: str) -> Iterator[Inputs]:
     """What the views are made from, for a caller that needs only some of it."""
     store = open_dest(dest)
     try:
         with take_snapshot(store) as snapshot:
-            yield ViewTables(snapshot, before)
+            yield Inputs.of(snapshot)
     except BrokenPipeError:
         raise
     except RuntimeError as error:
@@ -108,12 +115,6 @@ def open_tables(dest: str, before: datetime | None = None) -> Iterator[ViewTable
         raise
     except (duckdb.Error, pa.ArrowException, OSError, OverflowError) as error:
         raise TcpnError(_one_sentence(error)) from error
-
-
-def refresh(dest: str) -> None:
-    """Brings the snapshot up to date, so that the next reader finds its work done."""
-    with open_tables(dest) as tables:
-        tables.outputs()
 
 
 def query(dest: str | os.PathLike[str], sql: str) -> pa.Table:

@@ -11,9 +11,9 @@ from datetime import UTC, datetime
 
 from pydantic import AwareDatetime, BaseModel
 
-from pipeline.core.errors import TcpnError
-from pipeline.core.versions import FORMAT_VERSION, check_version
+from pipeline.core.versions import FORMAT_VERSION
 from pipeline.files.base import Store
+from pipeline.storage.records import read_record
 
 ERASURES = "erasures/"
 
@@ -35,7 +35,7 @@ def journal(dest: Store) -> list[str]:
 
 
 def pending_erasures(dest: Store, keys: Iterable[str]) -> list[Erasure]:
-    return [_read(dest, key) for key in keys if key.endswith(_PENDING)]
+    return [read_record(Erasure, dest, key, "run that tcpn forget again") for key in keys if key.endswith(_PENDING)]
 
 
 def begin_erasure(dest: Store, contents: Iterable[str], sources: Iterable[str]) -> Erasure:
@@ -50,12 +50,3 @@ def end_erasure(dest: Store, erasure: Erasure) -> None:
     record = erasure.model_dump(mode="json", exclude={"contents", "sources"}) | {"documents": len(erasure.contents)}
     dest.write(f"{ERASURES}{erasure.id}.json", json.dumps(record).encode())
     dest.delete(f"{ERASURES}{erasure.id}{_PENDING}")
-
-
-def _read(dest: Store, key: str) -> Erasure:
-    try:
-        record = json.loads(dest.read(key))
-        check_version(record["format_version"], dest.locate(key))
-        return Erasure.model_validate(record)
-    except (ValueError, KeyError, TypeError) as error:
-        raise TcpnError(f"{dest.locate(key)} is damaged: move it away, and run that tcpn forget again.") from error

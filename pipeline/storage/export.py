@@ -73,7 +73,8 @@ def export(
 @contextmanager
 def open_for_export(dest: str) -> Iterator[Current]:
     with open_current(dest) as current:
-        current.connection.execute(f"SET memory_limit = '{_MEMORY}'; SET threads = 2")
+        # To keep the rows in order, a second thread would copy them all once more.
+        current.connection.execute(f"SET memory_limit = '{_MEMORY}'; SET threads = 1")
         yield current
 
 

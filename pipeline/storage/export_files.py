@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from pipeline.storage.cells import amount_text, csv_cell, without_controls
 from pipeline.storage.current import Current, rows_of
-from pipeline.storage.view_tables import copy
+from pipeline.storage.view_sql import copy
 
 SHEET_ROWS = 1_048_575
 """What Excel holds below a header."""

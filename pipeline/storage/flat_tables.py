@@ -52,7 +52,7 @@ class FlatTables:
                 members[_free(header.replace(".", separator), [*first, *members, *keys], "field_")] = value
             # The invoices are sorted before their lists are unpacked, which is far quicker than sorting the lines.
             line = ", ".join(f"{quoted(header)}: {value}" for header, value in members.items())
-            invoices = _select(first | {"_lines": f"[{{{line}}} FOR item, line IN {each.sql}]"} | keys)
+            invoices = _select(first | {"_lines": f"[{{{line}}} FOR item, line IN {each.sql}]"} | keys, each.sql)
             name = _free(re.sub(r"\W", "_", each.name)[:24], tables, "_")
             before, after = (", ".join(map(quoted, headers)) for headers in (first, keys))
             tables[name] = f"SELECT {before}, unnest(_lines, max_depth := 2), {after} FROM ({invoices})"
@@ -95,9 +95,10 @@ def _free(name: str, taken: Collection[str], prefix: str) -> str:
     return name
 
 
-def _select(columns: dict[str, str]) -> str:
+def _select(columns: dict[str, str], with_list: str | None = None) -> str:
     listed = ", ".join(f"{expression} AS {quoted(header)}" for header, expression in columns.items())
-    return f"SELECT {listed} FROM chosen ORDER BY chosen.document, chosen.sha256, chosen.first_page"
+    rows = f"chosen WHERE len({with_list}) > 0" if with_list else "chosen"
+    return f"SELECT {listed} FROM {rows} ORDER BY chosen.document, chosen.sha256, chosen.first_page"
 
 
 def _lists(current: Current) -> list[_List]:

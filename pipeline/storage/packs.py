@@ -11,7 +11,9 @@ from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+from pyarrow.json import ParseOptions, ReadOptions, read_json
 from pydantic import BaseModel
+from pydantic_core import to_json
 
 from pipeline.core.fields import Field
 from pipeline.files.base import FileInfo, Store
@@ -28,6 +30,7 @@ LINES = pa.schema(
     | {"parts": pa.int32(), "read_at": pa.timestamp("us", "UTC")}
 )
 """A decision's lines as a table."""
+STAMPED_LINES = LINES.append(pa.field("stamp", pa.string()))
 
 OWN_PACK_ROWS = 8192
 """A file with this many is read as it is."""
@@ -89,9 +92,19 @@ def add_files(table: str, files: Sequence[FileInfo], packs: Sequence[Packed], lo
     return done
 
 
-def lines_table(lines: Sequence[Decision]) -> pa.Table:
-    cells = (line.model_dump_json(include={"cells"}).removeprefix('{"cells":')[:-1] for line in lines)
-    return pa.Table.from_pylist([dict(line) | {"cells": own} for line, own in zip(lines, cells, strict=True)], LINES)
+def lines_table(lines: Sequence[Decision], stamps: Sequence[str] | None = None) -> pa.Table:
+    """By way of JSON, since Arrow imports pandas to convert Python's objects, which takes a third of a second."""
+    schema = LINES if stamps is None else STAMPED_LINES
+    if not lines:
+        return pa.Table.from_batches([], schema)
+    data = "\n".join(
+        to_json(dict(line) | {"cells": to_json(line.cells).decode(), "stamp": own}).decode()
+        for line, own in zip(lines, stamps or [""] * len(lines), strict=True)
+    ).encode()
+    at = schema.get_field_index("cells")
+    as_text = ParseOptions(schema.set(at, pa.field("cells", pa.string())), unexpected_field_behavior="ignore")
+    table = read_json(pa.BufferReader(data), ReadOptions(use_threads=False, block_size=len(data) + 1), as_text)
+    return table.set_column(at, "cells", pa.json_().wrap_array(table["cells"]))
 
 
 class _Writer:
@@ -149,9 +162,10 @@ def _read(
         return described([file], rows.num_rows, rows.schema, fields), rows if rows.num_rows < OWN_PACK_ROWS else None
 
     if table == LABELS:
-        decisions = threads.map(partial(read_decision_file, dest), (file.key for file in files))
-        lines = lines_table([line for decision in decisions for line in decision])
-        yield described(files, lines.num_rows, LINES, []), lines
+        decisions = list(threads.map(partial(read_decision_file, dest), (file.key for file in files)))
+        stamps = [stamp(file) for file, decision in zip(files, decisions, strict=True) for _ in decision]
+        lines = lines_table([line for decision in decisions for line in decision], stamps)
+        yield described(files, lines.num_rows, STAMPED_LINES, []), lines
         return
     for start in range(0, len(files), _FILES_AT_ONCE):
         yield from threads.map(read_one, files[start : start + _FILES_AT_ONCE])

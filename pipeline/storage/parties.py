@@ -1,14 +1,13 @@
 """`DEST/parties/`: who the user's company is, and who its vendors are. Each change is a file, and the latest counts."""
 
-import json
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 
 from pydantic import AwareDatetime, BaseModel
 
-from pipeline.core.errors import TcpnError
-from pipeline.core.versions import FORMAT_VERSION, check_version
+from pipeline.core.versions import FORMAT_VERSION
 from pipeline.files.base import Store
+from pipeline.storage.records import read_record
 from pipeline.storage.vendor_lists import Vendor
 
 PARTIES = "parties/"
@@ -25,7 +24,7 @@ class Parties(BaseModel):
 
 def read_parties(dest: Store, before: datetime | None = None) -> Parties:
     keys = sorted(entry.key for entry in dest.list(PARTIES) if entry.key.endswith(".json") and "/." not in entry.key)
-    files = (_read(dest, key) for key in reversed(keys))
+    files = (read_record(Parties, dest, key, "give --company and --vendors again") for key in reversed(keys))
     return next((parties for parties in files if before is None or parties.given_at < before), Parties())
 
 
@@ -43,13 +42,3 @@ def remember_parties(
     if (parties.company, parties.vendors) != (stored.company, stored.vendors):
         dest.write(f"{PARTIES}{parties.given_at:%Y%m%dT%H%M%S%f}.json", parties.model_dump_json().encode())
     return parties
-
-
-def _read(dest: Store, key: str) -> Parties:
-    try:
-        record = json.loads(dest.read(key))
-        check_version(record["format_version"], dest.locate(key))
-        return Parties.model_validate(record)
-    except (ValueError, KeyError, TypeError) as error:
-        advice = "move it away, and give --company and --vendors again"
-        raise TcpnError(f"{dest.locate(key)} is damaged or was not written by tcpn: {advice}.") from error

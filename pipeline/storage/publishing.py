@@ -4,7 +4,7 @@ from pipeline.storage.export import open_for_export, refuse_own_folders
 from pipeline.storage.flat_tables import INVOICES, FlatTables
 from pipeline.storage.local_files import upload
 from pipeline.storage.store import open_store
-from pipeline.storage.view_tables import copy
+from pipeline.storage.view_sql import copy
 
 
 def publish(dest: str, to: str) -> int:

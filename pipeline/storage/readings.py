@@ -11,11 +11,12 @@ import duckdb
 from pipeline.core.errors import TcpnError
 from pipeline.core.fields import Extraction, Field
 from pipeline.labels.label import Label, document_name
-from pipeline.storage.current import open_tables
+from pipeline.storage.current import open_inputs
 from pipeline.storage.decisions import Pages
 from pipeline.storage.originals import label_names
 from pipeline.storage.results import DOCUMENTS, stored_extraction
-from pipeline.storage.view_sql import literal
+from pipeline.storage.view_sql import define, literal
+from pipeline.storage.view_tables import connect
 
 _FILES = "SELECT source, document, sha256 FROM _stored WHERE NOT is_revision AND first_page = 1"
 _FILE_NAME = r"parse_filename(nfc_normalize(document), 'both_slash')"
@@ -63,8 +64,8 @@ class Readings:
 @contextmanager
 def open_readings(dest: str) -> Iterator[Readings]:
     """It needs the stored rows alone, so no document is compared with another."""
-    with open_tables(dest) as tables, tables.connect() as connection:
-        if not tables.snapshot.paths(DOCUMENTS):
+    with open_inputs(dest) as inputs, connect(inputs) as connection:
+        if not inputs.snapshot.paths(DOCUMENTS):
             raise TcpnError(f"{dest} holds no results: run tcpn extract with --out {dest} first.")
-        tables.define(connection, {"_stored": tables.inputs["_stored"]})
-        yield Readings(connection, tables.fields)
+        define(connection, {"_stored": inputs.in_order().stored()})
+        yield Readings(connection, inputs.fields)

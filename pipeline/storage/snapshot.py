@@ -1,15 +1,11 @@
 """`DEST/_state/snapshot/`: a DEST's files in packs, and tables that were worked out from them.
 
 Nothing in it is taken on trust. Each use lists the DEST. A pack counts only if every file in it is still there and
-unchanged, and a table only if it was made from exactly these packs by this code. So it needs no lock, and whoever
-cannot write it, or finds it damaged, only has more to read.
+unchanged, and the tables say which packs they were made from, and by what code. So it needs no lock, and whoever cannot
+write it, or finds it damaged, only has more to read.
 """
 
-import hashlib
 import logging
-import shutil
-import zipfile
-import zlib
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
@@ -26,8 +22,10 @@ from pipeline.storage.local_files import LocalFiles, upload
 from pipeline.storage.packs import SNAPSHOT, Pack, Packed, add_files, stamp
 from pipeline.storage.results import DOCUMENTS, FAILURES, REVISIONS, SKIPPED, table_files
 
-_INDEX = f"{SNAPSHOT}index-1.json"
+_INDEX = f"{SNAPSHOT}index-2.json"
 """The number is that of its layout. Another release's is not read, since a snapshot can be built anew."""
+LAYERS = f"{SNAPSHOT}view"
+"""How the keys of the tables begin."""
 _TRIES = 5
 _FILES_AT_ONCE = 16
 
@@ -45,11 +43,11 @@ class Snapshot:
         self.local, self._dest = local, local.dest
         self.journal = journal(self._dest)
         self.erasing = pending_erasures(self._dest, self.journal)
-        self._may_write = not self.erasing
+        self.may_write = not self.erasing
         # A row's decisions may be stored before the row, so they are listed after it.
         listed = {table: table_files(self._dest, table) for table in (DOCUMENTS, REVISIONS, FAILURES, SKIPPED)}
         listed[LABELS] = decision_files(self._dest)
-        self._stored = self._list()
+        self._stored = self.files()
         indexed = self._read_index()
         files = {table: {stamp(file): file for file in found} for table, found in listed.items()}
         valid = self._fetch([pack for pack in indexed if all(map(files.get(pack.table, {}).get, pack.files))])
@@ -60,7 +58,7 @@ class Snapshot:
             new = [file for name, file in stamped.items() if name not in known]
             self.packs += sorted(add_files(table, new, own, local), key=lambda each: each.pack.oldest)
         if [each.pack for each in self.packs] != indexed:
-            self._write(self._write_packs)
+            self.write(self._write_packs)
 
     def paths(self, table: str) -> list[Path]:
         return [each.path for each in self.packs if each.pack.table == table]
@@ -72,25 +70,29 @@ class Snapshot:
             known.setdefault(field.path.lower(), field)
         return list(known.values())
 
-    def kept(self, name: str, recipe: str, build: Callable[[Path], None], keep: bool = True) -> Path:
-        """A folder that `build` fills, or has filled from the same rows, decisions and `recipe`."""
-        key = f"{SNAPSHOT}{name}-{self._state()}-{_digest(recipe)}"
-        folder = self.local.new_path()
-        folder.mkdir()
-        if not (key in self._stored and self._unzip(key, folder)):
-            build(folder)
-            if keep:
-                self._write(lambda: self._write_folder(folder, name, key))
-        return folder
-
-    def _state(self) -> str:
-        packs = (each.pack for each in self.packs if each.pack.table not in (FAILURES, SKIPPED))
-        return _digest(repr([self.journal, *((pack.key, pack.version) for pack in packs)]))
-
-    def _list(self) -> dict[str, FileInfo]:
+    def files(self) -> dict[str, FileInfo]:
         with suppress(StoreError):
             return {file.key: file for file in self._dest.list(SNAPSHOT) if file.size}
         return {}
+
+    def write(self, write: Callable[[], None]) -> None:
+        """What was read before an erasure must not outlast it, so the journal is checked before and after."""
+        if not self.may_write or journal(self._dest) != self.journal:
+            return
+        try:
+            write()
+        except StoreError as error:
+            logger.info("The snapshot is not kept: %s", error)
+            self.may_write = False
+        finally:
+            if journal(self._dest) != self.journal:
+                drop_snapshot(self._dest)
+
+    def discard(self, is_unused: Callable[[str], bool]) -> None:
+        """Only what was there before: anything newer may be another reader's, and goes the next time."""
+        for key in [key for key in self._stored if is_unused(key)]:
+            _discard(self._dest, key)
+            del self._stored[key]
 
     def _read_index(self) -> list[Pack]:
         with suppress(StoreError, ValueError):
@@ -106,31 +108,6 @@ class Snapshot:
         with ThreadPoolExecutor(_FILES_AT_ONCE) as threads:
             return list(filter(None, threads.map(fetch, packs)))
 
-    def _unzip(self, key: str, folder: Path) -> bool:
-        try:
-            with zipfile.ZipFile(path := self.local.fetch(key, self._stored[key].version)) as archive:
-                for member in archive.namelist():
-                    with archive.open(member) as packed, (folder / Path(member).name).open("wb") as file:
-                        shutil.copyfileobj(packed, file, 1 << 20)
-                is_whole = archive.comment == key.encode()
-            path.unlink()
-        except (StoreError, zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, OSError):
-            return False
-        return is_whole
-
-    def _write(self, write: Callable[[], None]) -> None:
-        """What was read before an erasure must not outlast it, so the journal is checked before and after."""
-        if not self._may_write or journal(self._dest) != self.journal:
-            return
-        try:
-            write()
-        except StoreError as error:
-            logger.info("The snapshot is not kept: %s", error)
-            self._may_write = False
-        finally:
-            if journal(self._dest) != self.journal:
-                drop_snapshot(self._dest)
-
     def _write_packs(self) -> None:
         for each in self.packs:
             if not each.pack.version:
@@ -138,21 +115,8 @@ class Snapshot:
                 file = self._dest.stat(each.pack.key)
                 each.pack.version = file.version if file else "lost"
         self._dest.write(_INDEX, _Index(packs=[each.pack for each in self.packs]).model_dump_json().encode())
-        # Only what was there before: anything newer may be another reader's, and goes the next time.
-        unused, state = self._stored.keys() - {_INDEX, *(each.pack.key for each in self.packs)}, self._state()
-        for key in (key for key in unused if state not in key):
-            _discard(self._dest, key)
-            del self._stored[key]
-
-    def _write_folder(self, folder: Path, name: str, key: str) -> None:
-        with zipfile.ZipFile(path := self.local.new_path(), "w") as archive:
-            archive.comment = key.encode()
-            for file in sorted(folder.iterdir()):
-                archive.write(file, file.name)
-        upload(path, self._dest, key)
-        path.unlink()
-        for old in [old for old in self._stored if old.startswith(f"{SNAPSHOT}{name}-") and old != key]:
-            _discard(self._dest, old)
+        used = {_INDEX, *(each.pack.key for each in self.packs)}
+        self.discard(lambda key: key not in used and not key.startswith(LAYERS))
 
 
 @contextmanager
@@ -176,10 +140,6 @@ def drop_snapshot(dest: Store) -> None:
     for file in list(dest.list(SNAPSHOT)):
         if file.size:
             _discard(dest, file.key)
-
-
-def _digest(text: str) -> str:
-    return hashlib.blake2b(text.encode(), digest_size=12).hexdigest()
 
 
 def _discard(dest: Store, key: str) -> None:

@@ -1,8 +1,12 @@
 """The SQL of the current view, which the files in `sql/` hold step by step."""
 
+import glob
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from importlib.resources import files
+from pathlib import Path
+
+import duckdb
 
 from pipeline.core.fields import Field
 from pipeline.extraction.flags import LIKELY
@@ -29,9 +33,21 @@ def statement(name: str) -> str:
     return str(re.findall(rf"^CREATE \w+ {name}\b.*?;$", "\n".join(STEPS.values()), re.MULTILINE | re.DOTALL)[0])
 
 
+def followed(sql: str, additions: Mapping[str, str]) -> str:
+    """With further statements after the one that fills each of these tables."""
+    for name, more in additions.items():
+        *_, last = re.finditer(rf"^(?:CREATE TABLE|INSERT INTO) {name}\b.*?;$", sql, re.MULTILINE | re.DOTALL)
+        sql = f"{sql[: last.end()]}\n    {more};{sql[last.end() :]}"
+    return sql
+
+
+def define(connection: duckdb.DuckDBPyConnection, views: Mapping[str, str]) -> None:
+    connection.execute(deferred("".join(f"CREATE OR REPLACE VIEW {name} AS {sql};\n" for name, sql in views.items())))
+
+
 def deferred(sql: str) -> str:
     """With its views bound only when they are used, since binding one goes through the columns of every file."""
-    return re.sub(r"^( *CREATE VIEW \S+) AS\b", r"\1 WITH (defer_binding) AS", sql, flags=re.MULTILINE)
+    return re.sub(r"^( *CREATE (?:OR REPLACE )?VIEW \S+) AS\b", r"\1 WITH (defer_binding) AS", sql, flags=re.MULTILINE)
 
 
 def items_sql(fields: Sequence[Field]) -> str:
@@ -48,6 +64,17 @@ def items_sql(fields: Sequence[Field]) -> str:
             list_filter([{doubts}], lambda name: name IS NOT NULL AND NOT is_confirmed) AS doubtful
         FROM (SELECT *, generate_subscripts(fields.items, 1) AS line, unnest(fields.items) AS item
             FROM _readings WHERE view = 'invoices')"""
+
+
+def copy(connection: duckdb.DuckDBPyConnection, sql: str, path: Path) -> int:
+    """Writes a query's rows as Parquet, and returns their number."""
+    options = "FORMAT parquet, CODEC zstd, COMPRESSION_LEVEL 1, ROW_GROUP_SIZE 16384"
+    return int(connection.execute(f"COPY ({sql}) TO {literal(str(path))} ({options})").fetchall()[0][0])
+
+
+def read_parquet(paths: Iterable[Path]) -> str:
+    patterns = ", ".join(literal(glob.escape(str(path))) for path in paths)
+    return f"FROM read_parquet([{patterns}], union_by_name = true, hive_partitioning = false)"
 
 
 def quoted(name: str) -> str:

@@ -51,6 +51,13 @@ def test_a_table_shows_values_and_no_escapes(dest, sql):
     assert "\x1b" not in table and "confidence" not in table
 
 
+def test_columns_that_share_a_name_are_told_apart(dest):
+    cells = "fields.currency.value, fields.total.value, fields.total.page, fields.date.page, 1 AS n, 2 AS n"
+    names = ["currency", "total", "total_page", "date_page", "n", "n_1"]
+    assert query(dest, f"SELECT {cells} FROM invoices").column_names == names
+    assert query(dest, "SELECT *, 1 AS a FROM (SELECT 2 AS a)").to_pylist() == [{"a": 2, "a_1": 1}]
+
+
 def test_a_long_table_says_that_it_is_cut(dest):
     assert "The first 200 rows" in output("query", dest, "FROM range(201)", "--format", "table")
 

@@ -42,7 +42,7 @@ def test_every_change_shows_and_nothing_else_is_read_again(tmp_path, monkeypatch
     real = FolderStore.read_versioned
     monkeypatch.setattr(FolderStore, "read_versioned", lambda self, key: read.append(key) or real(self, key))
     with monkeypatch.context() as patch:
-        patch.setattr(view_tables.ViewTables, "_work", lambda *_: pytest.fail("The view was worked out again."))
+        patch.setattr(view_tables, "update", lambda *_: pytest.fail("The view was worked out again."))
         assert total(dest) == 111
     add_results(dest, ROWS[3:])
     clerk(dest).correct(subject(ROWS[0]), {"total": D(2)})
@@ -55,13 +55,13 @@ def test_every_change_shows_and_nothing_else_is_read_again(tmp_path, monkeypatch
     assert total(dest) == 1001
     remember_parties(store, None, [Vendor(id="V1", names=["Acme GmbH"])])
     assert query(dest, "SELECT DISTINCT vendor_id FROM invoices").to_pylist() == [{"vendor_id": "V1"}]
-    assert sorted(path.name[:4] for path in (dest / packs.SNAPSHOT).iterdir()) == ["inde", "pack", "view"]
+    assert sorted(path.name[:5] for path in (dest / packs.SNAPSHOT).iterdir()) == ["index", "pack-", "view-", "views"]
 
 
-@pytest.mark.parametrize("name", ["index", "pack", "view"])
+@pytest.mark.parametrize("name", ["index-", "pack-", "view-", "views"])
 def test_a_damaged_snapshot_is_built_anew(tmp_path, name):
     assert total(fill(tmp_path)) == 111
-    [path] = (tmp_path / packs.SNAPSHOT).glob(f"{name}-*")
+    [path] = (tmp_path / packs.SNAPSHOT).glob(f"{name}*")
     data = path.read_bytes()
     path.write_bytes(data[: len(data) // 2] + bytes(20) + data[len(data) // 2 + 20 :])
     assert total(tmp_path) == 111

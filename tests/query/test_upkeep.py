@@ -23,11 +23,13 @@ from pipeline.review.rows import Rows, UnknownError
 from pipeline.storage import forgetting, view_tables
 from pipeline.storage.current import VIEW_SQL
 from pipeline.storage.lease import Lease
+from pipeline.storage.publishing import publish
 from pipeline.storage.results import SKIPPED, Failure, encode_failures
 from pipeline.storage.store import open_store
 from pipeline.storage.texts import TextStore
 from tests.support.books import IBAN, as_read, books, clerk, confirm, invoice
 from tests.support.results import START, add_failure, add_results, add_revisions, reading, result, subject
+from tests.support.s3 import s3  # noqa: F401
 from tests.support.texts import document
 
 RELEASED = Path(__file__).parents[1] / "released"
@@ -40,15 +42,15 @@ def tcpn(*arguments, status=0):
     return run.stdout
 
 
+def spelled(data):
+    """All that a file holds, with tables unpacked."""
+    if data.startswith(b"PK"):
+        archive = zipfile.ZipFile(io.BytesIO(data))
+        return "".join(spelled(archive.read(name)) for name in archive.namelist())
+    return str(pq.read_table(io.BytesIO(data)).to_pylist() if data.startswith(b"PAR1") else data)
+
+
 def everything(dest):
-    """All that its files hold, with tables unpacked."""
-
-    def spelled(data):
-        if data.startswith(b"PK"):
-            archive = zipfile.ZipFile(io.BytesIO(data))
-            return "".join(spelled(archive.read(name)) for name in archive.namelist())
-        return str(pq.read_table(io.BytesIO(data)).to_pylist() if data.startswith(b"PAR1") else data)
-
     return "".join(f"{path} {spelled(path.read_bytes())}" for path in dest.rglob("*") if path.is_file())
 
 
@@ -71,6 +73,7 @@ def test_forget_shows_and_then_erases_every_trace(tmp_path):
 
     shown = tcpn("forget", dest, "--where", JANE, status=1)
     assert "3 rows from 4 files, with the text and 2 decisions" in shown and "Add --yes" in shown
+    assert "Add --registry" in shown
     assert "doe-misread" in books(dest)
     assert f"read it again: 1 file\n  {inbox}" in tcpn("forget", dest, "--where", JANE, "--yes")
     assert "1 failed or skipped file" in tcpn("forget", dest, "--where", "document LIKE 'doe%'", "--yes")
@@ -116,17 +119,18 @@ def test_a_stopped_erasure_hides_its_rows_and_a_reader_puts_none_back(tmp_path, 
     assert direct.fetchall() == [(2,)]
     assert "1 document that was stopped" in tcpn("forget", dest, "--yes")
 
-    work, is_waiting = view_tables.ViewTables._work, threading.Event()
+    work, is_waiting = view_tables.update, threading.Event()
     eraser = threading.Thread(target=forgetting.erase, args=(dest, roe, lambda _: is_waiting.set()))
 
-    def work_while_it_is_erased(tables, folder):
+    def work_while_it_is_erased(*arguments):
         with Lease(open_store(dest)):
             eraser.start()
             assert is_waiting.wait(30)
-        work(tables, folder)
+        layers = work(*arguments)
         eraser.join()
+        return layers
 
-    monkeypatch.setattr(view_tables.ViewTables, "_work", work_while_it_is_erased)
+    monkeypatch.setattr(view_tables, "update", work_while_it_is_erased)
     assert books(dest).keys() == {"roe", "b"}
     assert "Jane" not in everything(tmp_path) and "Joan" not in everything(tmp_path)
 
@@ -169,6 +173,35 @@ def test_a_released_dest_is_explained_and_forgotten_and_its_models_are_named(tmp
     assert "88510a8f02caa3e0" in shown and "labels and text of 1 document" in shown and "1657f770" not in shown
     assert "receipt-en" not in everything(dest)
     assert json.loads(tcpn("status", dest, "--json"))["files"] == query(dest, "FROM documents").num_rows > 0
+
+
+@pytest.mark.servers
+def test_status_explain_publishing_and_forget_on_s3(s3):  # noqa: F811
+    dest, inbox, lake = (open_store(f"{s3}/{name}") for name in ("dest", "in", "lake"))
+    doe, kept = invoice("doe.pdf", vendor_name="Jane Doe"), invoice("kept.pdf", reasons=["sum_mismatch"])
+    inbox.write("doe.pdf", b"Saved again since")
+    add_results(dest.uri, [replace(doe, source=inbox.locate("doe.pdf")), kept])
+    add_failure(dest.uri, "locked.pdf", "password")
+    TextStore(dest).put(doe.sha256, StoredText.encode(document("Jane Doe"), "given"))
+    confirm(dest.uri, doe, total=D(12))
+
+    def published():
+        assert publish(dest.uri, lake.uri)
+        tables = ("invoices", "items", "taxes", "vendors")
+        assert [file.key for file in lake.list()] == [f"{table}/{table}.parquet" for table in tables]
+        return pq.read_table(io.BytesIO(lake.read("invoices/invoices.parquet")))["document"].to_pylist()
+
+    status = tcpn("status", dest.uri)
+    assert "2: 0 cleared, 1 confirmed, 1 to review" in status and "1 password: locked.pdf" in status
+    shown = tcpn("explain", dest.uri, "doe.pdf", "--text", "--picture", f"{s3}/why.png")
+    assert "ana " in shown and "Text of page 1\n  Jane Doe" in shown
+    assert Image.open(io.BytesIO(open_store(s3).read("why.png"))).convert("L").getextrema()[0] < 50
+    assert published() == ["doe.pdf", "kept.pdf"]
+
+    assert f"again: 1 file\n  {inbox.locate('doe.pdf')}" in tcpn("forget", dest.uri, "--where", JANE, "--yes")
+    assert published() == ["kept.pdf"]
+    held = "".join(f"{file.key} {spelled(dest.read(file.key))}" for file in dest.list())
+    assert kept.sha256 in held and "Jane" not in held and doe.sha256 not in held
 
 
 def test_status(tmp_path):

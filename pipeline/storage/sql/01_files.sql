@@ -2,7 +2,7 @@
 
 -- The stored rows that another one repeats, as when a sync tool has copied a result file.
 CREATE TABLE _repeats AS
-SELECT stored_id FROM _stored WHERE sha256 IN (SELECT sha256 FROM _stored GROUP BY ALL HAVING count(*) > 1)
+SELECT sha256, stored_id FROM _stored WHERE sha256 IN (SELECT sha256 FROM _stored GROUP BY ALL HAVING count(*) > 1)
 WINDOW file AS (PARTITION BY is_revision, source, sha256),
     same AS (PARTITION BY is_revision, source, sha256, first_page, extracted_at ORDER BY stored_id)
 QUALIFY row_number() OVER same > 1 OR (NOT is_revision AND extracted_at > min(extracted_at) OVER file);

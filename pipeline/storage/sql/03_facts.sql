@@ -61,9 +61,17 @@ FROM _given_parties;
 CREATE TABLE _listed AS
 SELECT id AS vendor_id, * EXCLUDE (id) FROM (SELECT unnest(vendors, max_depth := 2) FROM _parties);
 
--- Later steps fill these three. They can be left out of a DEST that has no confirmed row, or no vendor list.
+-- When tcpn runs these steps on only the documents that a change bears on, this stands for all the other rows: one line
+-- for those that agree in these columns. The steps that count rows by vendor add it in.
+CREATE TABLE _others (
+    documents BIGINT, first_date DATE, customer VARCHAR, customer_tax_id VARCHAR, read_stem VARCHAR, is_unsure BOOLEAN,
+    marks VARCHAR[], spelling VARCHAR, stem VARCHAR, form VARCHAR, tax_id VARCHAR, own_id VARCHAR, listed_id VARCHAR,
+    vendor_id VARCHAR, name VARCHAR);
+
+-- Later steps fill these four. They can be left out of a DEST that has no confirmed row, or no vendor list.
 CREATE TABLE _recognised (sender UBIGINT, name VARCHAR, stem VARCHAR, form VARCHAR, teacher VARCHAR);
 CREATE TABLE _matches (sender UBIGINT, listed_id VARCHAR, listed_name VARCHAR, kinds VARCHAR[], mismatch VARCHAR);
+CREATE TABLE _taught (vendor_id VARCHAR, first_lesson TIMESTAMPTZ, is_corrected BOOLEAN, is_missigned BOOLEAN);
 CREATE TABLE _learned (
     id UHUGEINT,
     settles VARCHAR[], -- The reasons for review that no longer hold.

@@ -4,10 +4,13 @@ CREATE TABLE _shown AS
 SELECT * EXCLUDE (shows), unnest(shows) FROM (
     SELECT sender, any_value(shows) AS shows, count(*) AS documents, min(date) AS first_date FROM _facts GROUP BY ALL);
 
+CREATE TABLE _customers AS
+SELECT customer, customer_tax_id FROM _facts UNION SELECT customer, customer_tax_id FROM _others;
+
 CREATE TABLE _names AS
 WITH names AS (
     SELECT unnest([name] || coalesce(rivals, [])) AS name FROM _shown
-    UNION SELECT customer FROM _facts
+    UNION SELECT customer FROM _customers
     UNION SELECT unnest([as_read.name, as_read.customer]) FROM _facts WHERE confirmed_at IS NOT NULL
     UNION SELECT unnest(company) FROM _parties
     UNION SELECT unnest(names) FROM _listed
@@ -41,11 +44,9 @@ LEFT JOIN codes AS tax ON tax.printed = shown.tax_id LEFT JOIN codes AS account 
 
 -- A model takes the customer's tax number for the vendor's now and then, so such a number tells no vendor. It is known
 -- by having been read as a customer's, or by standing beside several different names.
-CREATE TABLE _marks AS
-WITH marks AS (
-    FROM (SELECT sender, stem, is_unsure, unnest(marks) AS mark FROM _senders) WHERE mark IS NOT NULL
-), customers AS (
-    SELECT 't' || _bare(_compact(customer_tax_id)) AS mark FROM (SELECT DISTINCT customer_tax_id FROM _facts)
-    UNION ALL SELECT mark FROM marks WHERE NOT is_unsure GROUP BY mark HAVING count(DISTINCT stem[:3]) > 3
-)
-SELECT sender, mark FROM marks ANTI JOIN customers USING (mark);
+CREATE TABLE _idle_marks AS
+SELECT 't' || _bare(_compact(customer_tax_id)) AS mark FROM (SELECT DISTINCT customer_tax_id FROM _customers)
+UNION SELECT mark FROM (
+    SELECT stem, unnest(marks) AS mark FROM _senders WHERE NOT is_unsure
+    UNION ALL SELECT read_stem, unnest(marks) FROM _others WHERE NOT is_unsure)
+GROUP BY mark HAVING count(DISTINCT stem[:3]) > 3;

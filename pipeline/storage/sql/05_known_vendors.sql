@@ -1,36 +1,46 @@
 -- Which senders are a vendor whose name a reviewer has confirmed.
 
+-- What each confirmed row says of its vendor. Its marks do not count if the model took the vendor for the customer.
+CREATE TABLE _teachers AS
+SELECT sha256, own.stem, own.form, tax_id, own.name, document, is_decided, confirmed_at,
+    CASE WHEN read.stem <> own.stem THEN read.stem END AS misread_as,
+    CASE WHEN customer.stem IS DISTINCT FROM own.stem THEN marks END AS marks
+FROM (FROM _facts WHERE confirmed_at IS NOT NULL) JOIN _senders AS own USING (sender)
+LEFT JOIN _names AS read ON read.name = as_read.name
+LEFT JOIN _names AS customer ON customer.name = as_read.customer
+WHERE own.stem IS NOT NULL;
+
+-- A reviewer's latest spelling counts, or the earliest if no decision holds the name. Its first document taught it.
+CREATE TABLE _known_vendors AS
+WITH spellings AS (
+    SELECT stem, form, name, list(DISTINCT tax_id) AS tax_ids, arg_min(document, (confirmed_at, document)) AS teacher,
+        (bool_or(is_decided), max(epoch_us(confirmed_at) * if(is_decided, 1, -1)), name) AS rank
+    FROM _teachers GROUP BY stem, form, name
+)
+SELECT stem, form, list_sort(list_distinct(flatten(list(tax_ids)))) AS tax_ids, arg_max(name, rank) AS name,
+    arg_max(teacher, rank) AS teacher
+FROM spellings GROUP BY ALL;
+
+-- Beside its marks, `n` is a vendor's name, and `m` is what the model took for it.
+CREATE TABLE _known_marks AS
+FROM (
+    SELECT DISTINCT stem, form, unnest(list_concat(marks, ['n' || stem, 'm' || misread_as])) AS mark
+    FROM (SELECT DISTINCT stem, form, marks, misread_as FROM _teachers))
+ANTI JOIN _idle_marks USING (mark) WHERE mark IS NOT NULL QUALIFY count(*) OVER (PARTITION BY mark) <= 8;
+
+-- The marks by which a sender may be known. `r` is a rival that is a vendor's name.
+CREATE VIEW _signs AS
+SELECT *, mark[1] AS kind FROM (SELECT sender, unnest(marks || ['n' || stem, 'm' || stem]) AS mark FROM _senders)
+UNION ALL
+SELECT sender, 'n' || stem, 'r' FROM (SELECT sender, unnest(rivals) AS name FROM _senders) JOIN _names USING (name);
+
+CREATE TABLE _sightings AS
+SELECT sender, stem, form, list(DISTINCT kind) AS kinds FROM _signs JOIN _known_marks USING (mark) GROUP BY ALL;
+
+CREATE VIEW _customer_stems AS SELECT DISTINCT stem FROM _names SEMI JOIN _customers ON customer = name;
+
 INSERT INTO _recognised BY NAME
-WITH teachers AS MATERIALIZED ( -- A reviewer's latest spelling counts, or the earliest if no decision holds the name.
-    SELECT sender, own.stem, own.form, tax_id, own.name, document,
-        (is_decided, epoch(confirmed_at) * if(is_decided, 1, -1), id) AS rank,
-        CASE WHEN read.stem <> own.stem THEN read.stem END AS misread_as,
-        coalesce(customer.stem = own.stem, false) AS was_swapped
-    FROM (FROM _facts WHERE confirmed_at IS NOT NULL) JOIN _senders AS own USING (sender)
-    LEFT JOIN _names AS read ON read.name = as_read.name
-    LEFT JOIN _names AS customer ON customer.name = as_read.customer
-    WHERE own.stem IS NOT NULL
-), known AS (
-    SELECT stem, form, list_distinct(list(tax_id)) AS tax_ids, arg_max(name, rank) AS name,
-        arg_max(document, rank) AS teacher
-    FROM teachers GROUP BY ALL
-), known_marks AS ( -- Beside its marks, `n` is a vendor's name, and `m` is what the model took for it.
-    FROM (
-        SELECT stem, form, mark FROM teachers JOIN _marks USING (sender) WHERE NOT was_swapped
-        UNION SELECT stem, form, unnest(['n' || stem, 'm' || misread_as]) FROM teachers)
-    WHERE mark IS NOT NULL QUALIFY count(*) OVER (PARTITION BY mark) <= 8
-), sightings AS ( -- The kinds of mark that a sender has in common with a vendor. `r` is a rival that is its name.
-    SELECT sender, stem, form, list(DISTINCT kind) AS kinds
-    FROM (
-        SELECT sender, mark, mark[1] AS kind FROM _marks
-        UNION ALL SELECT sender, unnest(['n' || stem, 'm' || stem]), unnest(['n', 'm']) FROM _senders
-        UNION ALL SELECT sender, 'n' || stem, 'r'
-        FROM (SELECT sender, unnest(rivals) AS name FROM _senders) JOIN _names USING (name)
-    ) JOIN known_marks USING (mark)
-    GROUP BY ALL
-), customers AS (
-    SELECT DISTINCT stem FROM _names SEMI JOIN _facts ON customer = name
-), evidence AS MATERIALIZED (
+WITH evidence AS MATERIALIZED (
     SELECT sender, known.*, is_scanned, is_unsure OR is_company AS is_open, own.stem IS NULL AS is_missing,
         is_company OR customers.stem IS NOT NULL AS is_customer,
         'n' IN kinds AND _forms_agree(own.form, known.form) AS is_same,
@@ -42,8 +52,8 @@ WITH teachers AS MATERIALIZED ( -- A reviewer's latest spelling counts, or the e
             ELSE contains(_folded(_words(letterhead)), known.stem) END AS is_printed,
         't' NOT IN kinds AND _clashes_with_all(own.tax_id, tax_ids) AS clashes,
         jaro_winkler_similarity(coalesce(own.stem, ''), known.stem) AS similarity, own.form = known.form AS has_form
-    FROM sightings JOIN known USING (stem, form) JOIN _senders AS own USING (sender)
-    LEFT JOIN customers ON customers.stem = own.stem
+    FROM _sightings JOIN _known_vendors AS known USING (stem, form) JOIN _senders AS own USING (sender)
+    LEFT JOIN _customer_stems AS customers ON customers.stem = own.stem
     WHERE NOT is_decided
 )
 -- A name that a page shows plainly is only ever respelled, unless a reviewer has corrected that very name.

@@ -1,22 +1,25 @@
 -- Which senders are in the vendor list. A tax number counts for most, then a whole name, an IBAN, and a name that the
 -- list cuts short.
 
+-- `t` is a tax number, `i` an IBAN, `n` a name, and `w` a name's first word.
+CREATE TABLE _listed_marks AS
+SELECT vendor_id, form, words,
+    unnest(['n' || stem, CASE WHEN len(words) > 1 OR len(stem) >= 10 THEN 'w' || words[1] END]) AS mark
+FROM (SELECT vendor_id, unnest(names) AS name FROM _listed) JOIN _names USING (name)
+UNION ALL BY NAME
+SELECT vendor_id, unnest(['t' || _bare(code) FOR code IN tax_ids] || ['i' || code FOR code IN ibans]) AS mark
+FROM _listed;
+
+CREATE VIEW _own_marks AS
+SELECT sender, tax_id, own.form, words,
+    unnest(['t' || tax_number, 'i' || iban, 'n' || own.stem, 'w' || words[1]]) AS mark
+FROM _named AS own LEFT JOIN _names USING (name);
+
 INSERT INTO _matches BY NAME
-WITH listed_marks AS ( -- `t` is a tax number, `i` an IBAN, `n` a name, and `w` a name's first word.
-    SELECT vendor_id, form, words,
-        unnest(['n' || stem, CASE WHEN len(words) > 1 OR len(stem) >= 10 THEN 'w' || words[1] END]) AS mark
-    FROM (SELECT vendor_id, unnest(names) AS name FROM _listed) JOIN _names USING (name)
-    UNION ALL BY NAME
-    SELECT vendor_id, unnest(['t' || _bare(code) FOR code IN tax_ids] || ['i' || code FOR code IN ibans]) AS mark
-    FROM _listed
-), own_marks AS (
-    SELECT sender, tax_id, own.form, words,
-        unnest(['t' || tax_number, 'i' || iban, 'n' || own.stem, 'w' || words[1]]) AS mark
-    FROM _named AS own LEFT JOIN _names USING (name)
-), hits AS (
+WITH hits AS (
     SELECT sender, vendor_id, tax_id, list(DISTINCT mark[1]) AS kinds,
         8 * ('t' IN kinds)::INT + 2 * ('i' IN kinds)::INT + if('n' IN kinds, 3, ('w' IN kinds)::INT) AS score
-    FROM own_marks AS own JOIN listed_marks AS listed USING (mark)
+    FROM _own_marks AS own JOIN _listed_marks AS listed USING (mark)
     WHERE mark[1] IN ('t', 'i') OR (_forms_agree(own.form, listed.form) AND (mark[1] = 'n'
         OR list_bool_and([coalesce(starts_with(own.words[place], word), false) FOR word, place IN listed.words])))
     GROUP BY sender, vendor_id, tax_id

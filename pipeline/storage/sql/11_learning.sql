@@ -77,6 +77,6 @@ WITH offered AS MATERIALIZED ( -- Of what is taught, what the page leaves open. 
 SELECT id, list_sort(list({'key': field, 'value': teacher})) AS remembered,
     flatten(list(list_concat(settles, CASE WHEN mends_sum THEN ['sum_mismatch'] END,
         CASE WHEN field LIKE '%date' AND value IS NOT NULL THEN ['due_before_date', 'future_date'] END))) AS settles,
-    map_from_entries(list((field, {'text': place.text, 'value': value, 'page': place.page, 'box': place.box}))
-        FILTER (value IS NOT NULL)) AS changes
+    map_from_entries(list_sort(list((field, {'text': place.text, 'value': value, 'page': place.page, 'box': place.box}))
+        FILTER (value IS NOT NULL))) AS changes
 FROM taken GROUP BY id;

@@ -14,8 +14,7 @@ WITH sure AS (
     SELECT *, CASE WHEN len(reasons) > 0 OR (has_vendor_doubt AND NOT is_confirmed) THEN NULL
         WHEN was_clear THEN extracted_at
         ELSE coalesce(confirmed_at, greatest(extracted_at, first_lesson)) END AS cleared_at
-    FROM repeated LEFT JOIN (SELECT vendor_id, min(confirmed_at) AS first_lesson FROM _settled GROUP BY ALL)
-        USING (vendor_id)
+    FROM repeated LEFT JOIN _taught USING (vendor_id)
 )
 SELECT id, copies, first(id) OVER ranked AS kept, first(_reference(timed)) OVER ranked AS duplicate_of
 FROM timed
@@ -28,18 +27,18 @@ QUALIFY id <> kept AND bool_or(number_confidence >= if(type = 'receipt', 0.9, 0.
 CREATE VIEW _booked AS FROM _settled ANTI JOIN _duplicates USING (id) WHERE NOT is_other;
 
 -- Near misses agree in all but one of vendor, number, date and total, or in an invoice's vendor and number.
+CREATE MACRO _likenesses(vendor_id, number_key, type, date, total) AS [
+    CASE WHEN vendor_id || number_key IS NOT NULL THEN hash(1, vendor_id, number_key,
+        (type = 'credit note' OR total < 0) IS true, CASE WHEN type = 'receipt' THEN date END) END,
+    CASE WHEN vendor_id || number_key IS NOT NULL AND total <> 0 THEN hash(2, vendor_id, number_key, total) END,
+    CASE WHEN vendor_id IS NOT NULL AND date IS NOT NULL AND total <> 0 THEN hash(3, vendor_id, date, total) END,
+    CASE WHEN number_key IS NOT NULL AND date IS NOT NULL AND total <> 0 THEN hash(4, number_key, date, total) END];
+
 CREATE TABLE _near_misses AS
 WITH likenesses AS MATERIALIZED (
     FROM (
-        SELECT id, unnest(['reissue', 'date', 'number', 'vendor']) AS differs, unnest([
-            CASE WHEN vendor_id || number_key IS NOT NULL THEN hash(1, vendor_id, number_key,
-                (type = 'credit note' OR total < 0) IS true, CASE WHEN type = 'receipt' THEN date END) END,
-            CASE WHEN vendor_id || number_key IS NOT NULL AND total <> 0 THEN hash(2, vendor_id, number_key, total) END,
-            CASE WHEN vendor_id IS NOT NULL AND date IS NOT NULL AND total <> 0
-                THEN hash(3, vendor_id, date, total) END,
-            CASE WHEN number_key IS NOT NULL AND date IS NOT NULL AND total <> 0
-                THEN hash(4, number_key, date, total) END
-        ]) AS likeness
+        SELECT id, unnest(['reissue', 'date', 'number', 'vendor']) AS differs,
+            unnest(_likenesses(vendor_id, number_key, type, date, total)) AS likeness
         FROM _booked)
     WHERE likeness IS NOT NULL
 ), alike AS MATERIALIZED (

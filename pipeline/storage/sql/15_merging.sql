@@ -23,11 +23,12 @@ LEFT JOIN _duplicates USING (id) LEFT JOIN _near_misses AS near USING (id) LEFT 
 LEFT JOIN (SELECT kept AS id, sum(copies)::BIGINT AS more_copies FROM _duplicates GROUP BY ALL) USING (id);
 
 -- A value from memory. It has the text and the box of the place that it was found at, or else of the model's value.
+-- Its confidence is the share of such values that `benchmarks/clerk.py` finds right.
 CREATE TYPE _cell AS STRUCT(text VARCHAR, value VARCHAR, origin VARCHAR, confidence DOUBLE, page INTEGER,
     box STRUCT(x0 DOUBLE, y0 DOUBLE, x1 DOUBLE, y1 DOUBLE));
 CREATE MACRO _known(own, change) AS CASE WHEN change IS NULL THEN own WHEN change['value'] IS NOT NULL THEN {
     'text': coalesce(change['text'], own['text'], change['value']), 'value': change['value'], 'origin': 'known',
-    'confidence': 0.97, 'page': coalesce(change['page'], own['page']), 'box': coalesce(change['box'], own['box'])} END;
+    'confidence': 0.94, 'page': coalesce(change['page'], own['page']), 'box': coalesce(change['box'], own['box'])} END;
 
 -- The changed values of the rows that have any.
 CREATE TABLE _changed AS
@@ -75,8 +76,10 @@ SELECT * EXCLUDE (stored_id, notes, file_notes, has_sure_cuts, changes, known, i
 -- A vendor's name is the list's, or else its commonest spelling.
 CREATE TABLE vendors AS
 WITH spellings AS (
-    SELECT vendor_id, _vendors.name, sum(documents) AS uses
-    FROM _vendors JOIN _senders USING (sender) WHERE vendor_id IS NOT NULL GROUP BY ALL
+    SELECT vendor_id, name, sum(documents) AS uses FROM (
+        SELECT vendor_id, _vendors.name, documents FROM _vendors JOIN _senders USING (sender)
+        UNION ALL SELECT vendor_id, name, documents FROM _others)
+    WHERE vendor_id IS NOT NULL GROUP BY ALL
 )
 SELECT vendor_id, coalesce(any_value(names[1]), arg_min(name, (-uses, name))) AS vendor,
     any_value(names) IS NOT NULL AS is_listed, list_sort(list_distinct(list(name))) AS spellings
