@@ -14,6 +14,8 @@ import subprocess
 import sys
 import tempfile
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
@@ -179,11 +181,13 @@ def run_and_decide(dest: str, case: Case) -> None:
         Reviewer("ana", store, FIELDS).correct(subject(number), values(number, case.is_uneven), confirm=True)
 
 
-def rename_vendor(dest: str) -> None:
-    """A reviewer respells the largest vendor's name, which changes all its rows."""
-    store = open_store(dest)
-    name = "vendor 0" if len(decision_files(store, f"labels/{digest(0)[:3]}/{digest(0)}")) % 2 else "VENDOR 0"
-    Reviewer("ana", store, FIELDS).correct(subject(0), {"vendor_name": name}, confirm=True)
+@contextmanager
+def vendor_renamed(dest: str) -> Iterator[None]:
+    """A reviewer respells the largest vendor's name, which changes all its rows. A DEST that is kept gets it back."""
+    ana = Reviewer("ana", open_store(dest), FIELDS)
+    decision = ana.correct(subject(0), {"vendor_name": "VENDOR 0"}, confirm=True)
+    yield
+    ana.undo(subject(0), decision)
 
 
 def cost(*arguments: str) -> str:
@@ -212,8 +216,8 @@ def measure(dest: str, case: Case, scratch: Path) -> None:
     for title, command in commands.items():
         run_and_decide(dest, case)
         show(f"{title} after a run and a decision", *command)
-    rename_vendor(dest)
-    show("A sum after the largest vendor is renamed", *commands["A sum"])
+    with vendor_renamed(dest):
+        show("A sum after the largest vendor is renamed", *commands["A sum"])
 
 
 def count_requests() -> None:
