@@ -7,51 +7,59 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
 
+import psutil
 import typer
 
-from pipeline.core.fields import Mode
-from pipeline.models.folder import Model
 from pipeline.ocr.settings import Ocr, OcrSettings
-from pipeline.storage.models import load_model, save_model
+from pipeline.storage.models import load_model
 
 app = typer.Typer()
 
 
 @app.command()
-def peer(folders: list[Path], count: int = 300, model: str | None = None, ocr: Ocr = Ocr.FAST) -> None:
-    """`tcpn extract` against RapidOCR's defaults on the first documents of FOLDERS, and our time by stage."""
+def peer(folders: list[Path], count: int = 300, model: str | None = None, ocr: Ocr = Ocr.FAST, every: int = 1) -> None:
+    """`tcpn extract` against RapidOCR's defaults on the first documents of FOLDERS, and our time by stage.
+
+    With --every 5, RapidOCR reads every fifth document. Its time is multiplied, but not that of its start.
+    """
     from benchmarks.stages import show_stages
 
     with _copies(folders, count) as (source, files):
         ours = _extract(source, "results", "--ocr", ocr, *(["--model", model] if model else []))
         print(f"tcpn extract: {_pace(count, ours)}", flush=True)
-        show_stages(files[:: max(count // 100, 1)], model, OcrSettings(ocr))
-        theirs = _in_a_bare_loop(_start_rapidocr, _read_with_rapidocr, files)
+        show_stages(files[:100], model, OcrSettings(ocr))
+        start, some = (_in_a_bare_loop(_start_rapidocr, _read_with_rapidocr, part) for part in ([], files[::every]))
+    theirs = start + (some - start) * count / len(files[::every])
     print(f"RapidOCR, OCR alone: {_pace(count, theirs)}\n{theirs / ours:.2f} times faster")
 
 
 @app.command()
-def job(folders: list[Path], model: str, count: int = 1000) -> None:
-    """The Ray job against the same steps in a bare loop, and then MODEL over the stored text in each mode."""
-    with _copies(folders, count) as (source, files):
+def job(folders: list[Path], count: int = 1000, suffix: str = "") -> None:
+    """The Ray job against the same steps in a bare loop, and the most memory that an actor and its reader hold."""
+    with _copies(folders, count, suffix) as (source, files):
         bare = _in_a_bare_loop(_start_steps, _run_steps, files, source.parent / "bare")
-        ours = _extract(source, "results")
+        with ThreadPoolExecutor(1) as thread:
+            run, most = thread.submit(_extract, source, "results"), 0
+            while not wait([run], 3).done:
+                most = max(most, _actor_memory())
+        ours = run.result()
         print(f"Bare loop: {_pace(count, bare)}\nRay job: {_pace(count, ours)}, {bare / ours:.0%} of the loop's speed")
-        loaded = load_model(model)
-        for mode in Mode:
-            manifest = loaded.manifest.model_copy(deep=True)
-            for entry in manifest.fields:
-                entry.mode = mode
-            folder = source.parent / f"{mode}-model"
-            save_model(Model.build(manifest, loaded.files), str(folder))
-            options = "--model", folder, "--text", source.parent / "results"
-            seconds = _extract(source, mode, *options)
-            print(f"--text, {mode}: {_pace(count, seconds)}")
+        print(f"An actor and its reader: {most / 1e6:,.0f} MB at most")
+
+
+def _actor_memory() -> int:
+    from benchmarks.scale import kind_of
+
+    with suppress(psutil.Error):
+        actors = [each for each in psutil.Process().children(True) if kind_of(" ".join(each.cmdline())) == "actor"]
+        return max((sum(p.memory_info().rss for p in (each, *each.children())) for each in actors), default=0)
+    return 0
 
 
 @app.command()
@@ -63,9 +71,9 @@ def cold(folder: Path, count: int = 7) -> None:
 
 
 @contextmanager
-def _copies(folders: list[Path], count: int) -> Iterator[tuple[Path, list[Path]]]:
+def _copies(folders: list[Path], count: int, suffix: str = "") -> Iterator[tuple[Path, list[Path]]]:
     """Where there are too few documents, they come again with other bytes at the end, so that no text is reused."""
-    originals = [file for folder in folders for file in sorted(folder.iterdir())]
+    originals = [file for folder in folders for file in sorted(folder.glob(f"*{suffix}"))]
     with tempfile.TemporaryDirectory() as scratch:
         source = Path(scratch, "source")
         source.mkdir()
@@ -94,6 +102,7 @@ def _pace(count: int, seconds: float) -> str:
 def _in_a_bare_loop(start, work, files: list[Path], *arguments: object) -> float:
     cores, started = _cores(), time.monotonic()
     with multiprocessing.get_context("spawn").Pool(cores, start, arguments) as pool:
+        pool.apply(int)  # Waits for the start even if there are no files.
         list(pool.imap_unordered(work, files))
     return time.monotonic() - started
 
@@ -111,24 +120,23 @@ def _start_steps(out: Path) -> None:
 def _run_steps(file: Path) -> object:
     from hashlib import sha256
 
-    from pipeline.extraction.document import extract_document
+    from pipeline.extraction.document import extract_parts
 
     reader, texts, extractor = steps
     data = file.read_bytes()
-    return extract_document(data, reader, extractor, keep=partial(texts.put, sha256(data).hexdigest())).extraction
+    found = extract_parts(data, reader, extractor, keep=partial(texts.put, sha256(data).hexdigest()))
+    return [part.extraction for part in found.parts]
 
 
 def _start_rapidocr() -> None:
-    """One thread, since there is a process per core. Everything else is as it comes."""
-    from rapidocr import RapidOCR
+    from benchmarks.other_readers import rapidocr
 
     global engine
-    threads = {f"EngineConfig.onnxruntime.{kind}_op_num_threads": 1 for kind in ("intra", "inter")}
-    engine = RapidOCR(params={**threads, "Global.log_level": "error"})
+    engine = rapidocr(tuned=False)
 
 
 def _read_with_rapidocr(file: Path) -> int:
-    return len(engine(file).txts or ())
+    return len(engine(file).lines)
 
 
 if __name__ == "__main__":

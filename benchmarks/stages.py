@@ -18,7 +18,7 @@ from pipeline.storage.models import load_model
 STAGES = {
     "decoding": (images, "_decode"),
     "finding the ink": (detector, "find_ink"),
-    "detector": (detector.Detector, "_text_map"),
+    "detector": (detector, "text_map"),
     "slim recogniser": (slim.SlimRecogniser, "__call__"),
     "accurate recogniser": (recogniser.Recogniser, "__call__"),
     "packing the text": (StoredText, "encode"),

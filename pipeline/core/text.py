@@ -14,6 +14,8 @@ LinePlaces = dict[int, list[int]]
 """Lines' indices by their page's."""
 
 SLIM = "slim"
+CERTAIN = 0.9
+"""The slim recogniser's confidence in a character from which it needs no second look."""
 XML, MAIL = "xml", "mail"
 """The origins of text that came without pages, and that tcpn has laid out itself."""
 
@@ -33,8 +35,8 @@ class Line:
 
     @property
     def is_slim(self) -> bool:
-        """Whether only the slim recogniser has read some of it."""
-        return self.origin.startswith(SLIM)
+        """Whether only the slim recogniser has read it."""
+        return self.origin == SLIM
 
     @classmethod
     def evenly_spaced(cls, text: str, box: Box, origin: str) -> "Line":

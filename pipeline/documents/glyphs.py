@@ -8,10 +8,12 @@ from contextlib import closing
 from itertools import compress
 from typing import Any, NamedTuple
 
+import numpy as np
 from pypdfium2 import raw
 
+from pipeline.documents.arrays import Floats
 from pipeline.documents.fonts import GARBLED_CATEGORIES, Shape, is_sound
-from pipeline.documents.pdf import Bounds, PdfPage
+from pipeline.documents.pdf import PdfPage
 from pipeline.documents.visibility import Mark, find_visible, left_out
 
 _MOST_READINGS = 4
@@ -93,31 +95,31 @@ class _Layer:
         self._page = page
         self._handle = handle
         self._matrix: list[list[float]] = page.from_user_space.tolist()
-        self._styles: dict[int, _Style] = {}
-        self._items = {_address(item): number for number, item in enumerate(page.texts)}
-        self._sides = [ctypes.c_double() for _ in range(4)]
+        self._styles: dict[bytes, _Style] = {}
+        self._items = {bytes(item): number for number, item in enumerate(page.texts)}
+        self._text_matrix = raw.FS_MATRIX()
         self.fonts: dict[int, dict[str, Shape]] = defaultdict(dict)
 
     def characters(self) -> list[_Character]:
+        printed, points = self._printed()
+        if not printed:
+            return []
+        displayed = points @ self._page.from_user_space[:2, :2].T + self._page.from_user_space[:2, 2]
+        x, y = displayed[:, 0].T
+        is_on_page = (x >= -1) & (x <= self._page.width) & (y >= 0) & (y <= self._page.height + 1)
+        level = _level(displayed, [style.degrees for _, style, _ in printed])
+        bounds = np.hstack([level[:, 0, 1:], _bounds(level[:, 1:3]), _bounds(level[:, 3:])])
         found = []
         after_space = False
-        box, x, y = raw.FS_RECTF(), ctypes.c_double(), ctypes.c_double()
-        for index in range(raw.FPDFText_CountChars(self._handle)):
-            character = self._character(index)
-            if character.isspace():
-                after_space = True
+        rows = zip(printed, is_on_page.tolist(), bounds.tolist(), points[:, 1:3].reshape(-1, 4).tolist(), strict=True)
+        for (character, style, follows_space), is_inside, sides, ink in rows:
+            after_space |= follows_space
+            if not (style.visible and is_inside):
                 continue
-            style = self._style(index)
-            raw.FPDFText_GetCharOrigin(self._handle, index, x, y)
-            origin = self._displayed(x.value, y.value)
-            if not (style.visible and -1 <= origin[0] <= self._page.width and 0 <= origin[1] <= self._page.height + 1):
-                continue
-            _, baseline = _level(*origin, style.degrees)
-            ink = self._ink(index)
+            baseline, ink_left, ink_top, ink_right, ink_bottom, left, top, right, bottom = sides
             if character not in self.fonts[style.font] and style.degrees % 90 == 0:
-                self.fonts[style.font][character] = self._shape(ink, style, baseline)
-            raw.FPDFText_GetLooseCharBox(self._handle, index, box)
-            left, top, right, bottom = self._level_box(box.left, box.bottom, box.right, box.top, style.degrees)
+                shape = baseline - ink_top, ink_bottom - baseline, ink_right - ink_left
+                self.fonts[style.font][character] = Shape(*(side / style.em for side in shape))
             size = style.em if 0.25 < (bottom - top) / style.em < 4 else max(bottom - top, 1.0)
             if unicodedata.category(character) not in GARBLED_CATEGORIES:
                 glyph = Glyph(character, style.degrees, left, right, baseline, size, after_space, style.font)
@@ -126,56 +128,56 @@ class _Layer:
         self.fonts = {font: shapes for font, shapes in self.fonts.items() if shapes}
         return found
 
+    def _printed(self) -> tuple[list[tuple[str, _Style, bool]], Floats]:
+        """All but the spaces, each with whether it follows one.
+
+        Their points are N x 5 x 2, in user space: the origin, two corners of the ink, and two of the loose box.
+        """
+        printed, handle, after_space = [], self._handle, False
+        points: list[float] = []
+        box = raw.FS_RECTF()
+        x, y, x0, x1, y0, y1 = (ctypes.c_double() for _ in range(6))
+        for index in range(raw.FPDFText_CountChars(handle)):
+            character = self._character(index)
+            if character.isspace():
+                after_space = True
+                continue
+            item = raw.FPDFText_GetTextObject(handle, index)
+            printed.append((character, self._styles.get(bytes(item)) or self._style(index, item), after_space))
+            after_space = False
+            raw.FPDFText_GetCharOrigin(handle, index, x, y)
+            raw.FPDFText_GetCharBox(handle, index, x0, x1, y0, y1)
+            raw.FPDFText_GetLooseCharBox(handle, index, box)
+            points += x.value, y.value, x0.value, y0.value, x1.value, y1.value, box.left, box.bottom, box.right, box.top
+        return printed, np.array(points).reshape(-1, 5, 2)
+
     def _character(self, index: int) -> str:
         code = raw.FPDFText_GetUnicode(self._handle, index)
         if code == 0xAD or (code == 2 and raw.FPDFText_IsHyphen(self._handle, index)):
             return "-"
         return chr(code) if code <= 0x10FFFF else "\ufffd"
 
-    def _style(self, index: int) -> _Style:
-        item = raw.FPDFText_GetTextObject(self._handle, index)
-        key = _address(item)
-        if key not in self._styles:
-            matrix = raw.FS_MATRIX()
-            raw.FPDFText_GetMatrix(self._handle, index, matrix)
-            size = raw.FPDFText_GetFontSize(self._handle, index)
-            (a, b, _), (d, e, _), _ = self._matrix
-            x, y = matrix.a * size, matrix.b * size
-            degrees = round(math.degrees(math.atan2(d * x + e * y, a * x + b * y))) % 360
-            area = abs(matrix.a * matrix.d - matrix.b * matrix.c) * size**2
-            visible = area > 0 and raw.FPDFTextObj_GetTextRenderMode(item) != raw.FPDF_TEXTRENDERMODE_INVISIBLE
-            em = area / math.hypot(x, y) if area else 0.0
-            font = _address(raw.FPDFTextObj_GetFont(item))
-            self._styles[key] = _Style(self._items.get(key, -1), font, degrees, em, visible and key in self._items)
+    def _style(self, index: int, item: Any) -> _Style:
+        matrix, key = self._text_matrix, bytes(item)
+        raw.FPDFText_GetMatrix(self._handle, index, matrix)
+        size = raw.FPDFText_GetFontSize(self._handle, index)
+        (a, b, _), (d, e, _), _ = self._matrix
+        x, y = matrix.a * size, matrix.b * size
+        degrees = round(math.degrees(math.atan2(d * x + e * y, a * x + b * y))) % 360
+        area = abs(matrix.a * matrix.d - matrix.b * matrix.c) * size**2
+        visible = area > 0 and raw.FPDFTextObj_GetTextRenderMode(item) != raw.FPDF_TEXTRENDERMODE_INVISIBLE
+        em = area / math.hypot(x, y) if area else 0.0
+        font = int.from_bytes(raw.FPDFTextObj_GetFont(item), "little")
+        self._styles[key] = _Style(self._items.get(key, -1), font, degrees, em, visible and key in self._items)
         return self._styles[key]
 
-    def _ink(self, index: int) -> Bounds:
-        """In user space."""
-        x0, x1, y0, y1 = self._sides
-        raw.FPDFText_GetCharBox(self._handle, index, x0, x1, y0, y1)
-        return x0.value, y0.value, x1.value, y1.value
 
-    def _shape(self, ink: Bounds, style: _Style, baseline: float) -> Shape:
-        left, top, right, bottom = self._level_box(*ink, style.degrees)
-        return Shape((baseline - top) / style.em, (bottom - baseline) / style.em, (right - left) / style.em)
-
-    def _displayed(self, x: float, y: float) -> tuple[float, float]:
-        (a, b, c), (d, e, f), _ = self._matrix
-        return a * x + b * y + c, d * x + e * y + f
-
-    def _level_box(self, x0: float, y0: float, x1: float, y1: float, degrees: int) -> tuple[float, float, float, float]:
-        (x0, y0), (x1, y1) = self._displayed(x0, y0), self._displayed(x1, y1)
-        if degrees:
-            (x0, y0), (x1, y1) = _level(x0, y0, degrees), _level(x1, y1, degrees)
-        return min(x0, x1), min(y0, y1), max(x0, x1), max(y0, y1)
+def _level(points: Floats, degrees: list[int]) -> Floats:
+    """N x P x 2, each row turned back by its own angle."""
+    angles = np.radians(degrees)[:, None]
+    x, y, cos, sin = points[..., 0], points[..., 1], np.cos(angles), np.sin(angles)
+    return np.stack([x * cos + y * sin, y * cos - x * sin], axis=-1)
 
 
-def _level(x: float, y: float, degrees: int) -> tuple[float, float]:
-    if not degrees:
-        return x, y
-    cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
-    return x * cos + y * sin, y * cos - x * sin
-
-
-def _address(pointer: Any) -> int:
-    return ctypes.addressof(pointer.contents) if pointer else 0
+def _bounds(corners: Floats) -> Floats:
+    return np.hstack([corners.min(axis=1), corners.max(axis=1)])

@@ -32,7 +32,7 @@ class Mark(NamedTuple):
     text: str
     item: int
     """Its text object, as an index into the page's `texts`."""
-    corners: tuple[float, float, float, float]
+    corners: Sequence[float]
     """The x and y of two opposite ones, in the page's user space."""
 
 
@@ -54,7 +54,7 @@ def find_visible(page: PdfPage, marks: Sequence[Mark]) -> list[bool]:
     zoom = min(_ZOOM, math.sqrt(_MOST_PIXELS / (page.width * page.height)))
     size = math.ceil(page.width * zoom), math.ceil(page.height * zoom)
     to_pixels = page.from_user_space[:2] * zoom
-    corners = np.reshape([mark.corners for mark in marks], (-1, 2, 2)) @ to_pixels[:, :2].T + to_pixels[:, 2]
+    corners = np.array([mark.corners for mark in marks]).reshape(-1, 2, 2) @ to_pixels[:, :2].T + to_pixels[:, 2]
     bounds = np.hstack([corners.min(axis=1), corners.max(axis=1)])
     items = np.array([mark.item for mark in marks])
     is_letter = np.array([mark.text.isascii() and mark.text.isalnum() for mark in marks])

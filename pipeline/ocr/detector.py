@@ -2,6 +2,8 @@
 
 import math
 from dataclasses import dataclass
+from functools import cache, partial
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -10,11 +12,16 @@ from numpy.typing import NDArray
 from pipeline.documents.arrays import Grey
 from pipeline.ocr.detector_head import flatten_head
 from pipeline.ocr.geometry import resize, shift, turn, warp
-from pipeline.ocr.ink import find_ink
-from pipeline.ocr.networks import open_network, published
+from pipeline.ocr.ink import Ink, find_ink
+from pipeline.ocr.networks import Network, open_network, published
 
+SLIM_GRAPH = Path(__file__).with_name("slim_detector.onnx")
+SLIM_ZOOM = 1.25
+"""The slim network needs this much larger print to keep close lines apart."""
 _GLYPH = 7.0
 """Pixels that a small character keeps when the page is reduced for the network."""
+_LARGEST_GLYPH = 12.0
+"""Larger print, such as a logo's, is reduced to this for the slim network, which sees less far."""
 _FEWEST_PIXELS = 250_000
 _LONGEST_SHORT_SIDE = 1600
 _TILE_PIXELS = 560_000
@@ -22,6 +29,7 @@ _OVERLAP = 32
 _SIZE_STEP = 64
 _TEXT_PIXEL, _TEXT_REGION, _GROWTH = 0.3, 0.5, 1.6
 """The thresholds and the unclip ratio that the network was published with."""
+_SURE_PIXEL, _CLEAR_SHARE = 0.8, 0.65
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,54 +51,76 @@ class Region:
 
 
 class Detector:
-    def __init__(self, gpu: bool = False) -> None:
-        self._network = open_network(
-            published("PP-OCRv6_det_small"), gpu, (-1, 3, -1, -1), cached_kernels=0, rewrite=flatten_head
-        )
+    def __init__(self, gpu: bool = False, slim: bool = False) -> None:
+        """With `slim`, the accurate network looks only at pages that the slim one is unsure of."""
+        self._slim = open_network(SLIM_GRAPH, gpu, (-1, 1, -1, -1), cached_kernels=2000) if slim else None
+        self._accurate = cache(partial(accurate_network, gpu))
 
     def __call__(self, image: Grey) -> list[Region]:
-        """Look only where there is ink, at the smallest size that its print survives."""
         ink = find_ink(image)
         if ink is None:
             return []
-        crop = image[ink.top : ink.bottom, ink.left : ink.right]
-        zoom = max(_GLYPH / ink.glyph, math.sqrt(_FEWEST_PIXELS / crop.size))
-        zoom = min(zoom, 1.5, _LONGEST_SHORT_SIDE / min(crop.shape))
-        small = resize(crop, crop.shape[1] * zoom, crop.shape[0] * zoom)
-        across, down = crop.shape[1] / small.shape[1], crop.shape[0] / small.shape[0]
+        chances = self._text_map(image, ink)
+        across, down = (ink.right - ink.left) / chances.shape[1], (ink.bottom - ink.top) / chances.shape[0]
         return [
             Region(ink.left + r.x * across, ink.top + r.y * down, r.width * across, r.height * down, r.angle)
-            for r in _regions(self._text_map(small))
+            for r in _regions(chances)
         ]
 
-    def _text_map(self, image: Grey) -> NDArray[np.float32]:
-        """Each pixel's chance of being text. Large pages go in overlapping strips, which bounds memory."""
-        height, width = image.shape
-        axis = int(width > height)
-        length, breadth = max(height, width), min(height, width)
-        if image.size > _TILE_PIXELS:
-            step = math.ceil(length / math.ceil(length / (_TILE_PIXELS / breadth - 2 * _OVERLAP)))
-        else:
-            step = length
-        strips = []
-        for start in range(0, length, step):
-            first = max(start - _OVERLAP, 0)
-            strip = image.take(range(first, min(start + step + _OVERLAP, length)), axis)
-            padded = np.pad(strip, [(0, -side % _SIZE_STEP) for side in strip.shape], constant_values=np.median(strip))
-            own = range(start - first, min(start + step, length) - first)
-            strips.append(self._network(padded[None])[0, 0].take(own, axis))
-        return np.concatenate(strips, axis)[:height, :width]
+    def _text_map(self, image: Grey, ink: Ink) -> NDArray[np.float32]:
+        if self._slim and _is_clear(chances := text_map(self._slim, reduced(image, ink, slim=True))):
+            return chances
+        return text_map(self._accurate(), reduced(image, ink))
 
 
-def _regions(text_map: NDArray[np.float32]) -> list[Region]:
+def accurate_network(gpu: bool) -> Network:
+    return open_network(published("PP-OCRv6_det_small"), gpu, (-1, 3, -1, -1), cached_kernels=0, rewrite=flatten_head)
+
+
+def reduced(image: Grey, ink: Ink, slim: bool = False) -> Grey:
+    """The part that has ink, at the smallest size that its print survives."""
+    crop = image[ink.top : ink.bottom, ink.left : ink.right]
+    zoom = max(_GLYPH / ink.glyph, math.sqrt(_FEWEST_PIXELS / crop.size))
+    zoom = min(zoom, 1.5, _LONGEST_SHORT_SIDE / min(crop.shape))
+    if slim:
+        zoom = SLIM_ZOOM * min(zoom, _LARGEST_GLYPH / ink.glyph)
+    return resize(crop, crop.shape[1] * zoom, crop.shape[0] * zoom)
+
+
+def text_map(network: Network, image: Grey) -> NDArray[np.float32]:
+    """Each pixel's chance of being text. Large pages go in overlapping strips, which bounds memory."""
+    height, width = image.shape
+    axis = int(width > height)
+    length, breadth = max(height, width), min(height, width)
+    if image.size > _TILE_PIXELS:
+        step = math.ceil(length / math.ceil(length / (_TILE_PIXELS / breadth - 2 * _OVERLAP)))
+    else:
+        step = length
+    strips = []
+    for start in range(0, length, step):
+        first = max(start - _OVERLAP, 0)
+        strip = image.swapaxes(0, axis)[first : start + step + _OVERLAP].swapaxes(0, axis)
+        paper = np.median(strip[::4, ::4])
+        padded = np.pad(strip, [(0, -side % _SIZE_STEP) for side in strip.shape], constant_values=paper)
+        chances = network(padded[None])[0, 0].swapaxes(0, axis)
+        strips.append(chances[start - first : min(start + step, length) - first].swapaxes(0, axis).copy())
+    return np.concatenate(strips, axis)[:height, :width]
+
+
+def _is_clear(chances: NDArray[np.float32]) -> bool:
+    """Whether enough of what may be text surely is."""
+    return np.count_nonzero(chances > _SURE_PIXEL) >= _CLEAR_SHARE * np.count_nonzero(chances > _TEXT_PIXEL)
+
+
+def _regions(chances: NDArray[np.float32]) -> list[Region]:
     """The network marks the core of each line; grow that back to the whole line."""
-    mask = cv2.dilate((text_map > _TEXT_PIXEL).astype(np.uint8), np.ones((2, 2), np.uint8))
+    mask = cv2.dilate((chances > _TEXT_PIXEL).astype(np.uint8), np.ones((2, 2), np.uint8))
     regions = []
     for contour in cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]:
         (x, y), (width, height), degrees = cv2.minAreaRect(contour)
         left, top, across, down = cv2.boundingRect(contour)
         window = np.s_[top : top + down, left : left + across]
-        if min(width, height) < 2 or cv2.mean(text_map[window], mask[window])[0] < _TEXT_REGION:
+        if min(width, height) < 2 or cv2.mean(chances[window], mask[window])[0] < _TEXT_REGION:
             continue
         quarters = round(degrees / 90)
         if quarters % 2:

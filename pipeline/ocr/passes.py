@@ -1,12 +1,13 @@
 """Two ways to read a page's lines: all with the accurate recogniser, or with the slim one first."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
 from pipeline.documents.arrays import Grey
 from pipeline.ocr.recogniser import Reading, Recogniser
-from pipeline.ocr.reread_words import doubtful_stretches, fuse, mend
+from pipeline.ocr.reread_words import is_poor, reread_words
 from pipeline.ocr.ribbon import UNKNOWN
 from pipeline.ocr.slim import SlimRecogniser
 
@@ -21,10 +22,16 @@ _OTHER_SCRIPT = 0.2
 
 class OnePass:
     def __init__(self, gpu: bool) -> None:
-        self._accurate = Recogniser(gpu)
+        self._gpu = gpu
+
+    @cached_property
+    def _accurate(self) -> Recogniser:
+        return Recogniser(self._gpu)
 
     def __call__(self, lines: Sequence[Grey], pitch: float = _PITCH) -> list[Reading]:
         """Squeezes by the page's usual `pitch`, and reads the lines that suffered from it again."""
+        if not lines:
+            return []
         squeeze = max(_PITCH / max(pitch, _PITCH), _STRONGEST_SQUEEZE)
         readings = self._accurate(lines, squeeze)
         if squeeze < 0.9:
@@ -43,23 +50,13 @@ class TwoPasses:
         self._slim, self._accurate = SlimRecogniser(gpu), accurate
 
     def __call__(self, lines: Sequence[Grey], pitch: float = _PITCH) -> list[Reading]:
-        """Doubtful words are read at their natural width: they are the ones that squeezing would hurt."""
         readings = self._slim(lines)
         first = "".join(reading.text for reading in readings)
         if first.count(UNKNOWN) > _OTHER_SCRIPT * len(first):
             return self._accurate(lines, pitch)
-        doubts = [doubtful_stretches(reading) for reading in readings]
-        images: list[Grey] = []
-        for line, stretches in zip(lines, doubts, strict=True):
-            images += [line] if stretches is None else [stretch.cut(line) for stretch in stretches]
-        answers = iter(self._accurate(images))
-        for i, stretches in enumerate(doubts):
-            if stretches is None:
-                readings[i] = fuse(readings[i].text, readings[i].confidences, next(answers))
-            elif stretches:
-                readings[i] = mend(readings[i], [(stretch, next(answers)) for stretch in stretches])
-        unread = [i for i, reading in enumerate(readings) if UNKNOWN in reading.text]
-        for i, reading in zip(unread, self._accurate([lines[i] for i in unread]), strict=True):
+        poor = [i for i, reading in enumerate(readings) if is_poor(reading)]
+        mended = reread_words([readings[i] for i in poor], [lines[i] for i in poor], self._accurate)
+        for i, reading in zip(poor, mended, strict=True):
             readings[i] = reading
         return readings
 

@@ -63,7 +63,7 @@ class PdfPageReader:
         typed = [_Part(join_glyphs(same), geometry.turn(math.radians(angle))) for angle, same in by_angle.items()]
         drawn: list[_Part] = []
         codes: list[Code] = []
-        for bounds in _patches(page):
+        for bounds in patches(page):
             image = page.render(bounds)
             codes += find_codes(image, _share(bounds, page))
             if part := self._read_patch(image, bounds, typed):
@@ -87,7 +87,7 @@ class PdfPageReader:
         return _Part(scanned.lines, to_page @ np.reshape([*scanned.to_display, 0, 0, 1], (3, 3)))
 
 
-def _patches(page: PdfPage) -> list[Bounds]:
+def patches(page: PdfPage) -> list[Bounds]:
     """Rectangles around the page's groups of images and outlines."""
     cell = max(page.width, page.height) / _GRID
     covered = np.zeros((math.ceil(page.height / cell), math.ceil(page.width / cell)), np.uint8)

@@ -16,6 +16,7 @@ from pipeline.documents.typesetter import set_rows
 from pipeline.ocr.settings import DEFAULT_OCR, OcrSettings
 
 if TYPE_CHECKING:
+    from pipeline.documents.arrays import Grey
     from pipeline.ocr.pdf_page import PdfPageReader
     from pipeline.ocr.scan import Scanner
 
@@ -25,6 +26,8 @@ class Reader:
 
     def __init__(self, settings: OcrSettings = DEFAULT_OCR) -> None:
         self._settings = settings
+        self._latest: tuple[bytes, Grey] | None = None
+        """The last image file and its first page, so that it is not decoded again for a closer look."""
 
     def read(
         self, data: bytes, on_page: Callable[[], None] | None = None, outdated: DocumentText | None = None
@@ -54,12 +57,15 @@ class Reader:
     def reread_lines(
         self, data: bytes, text: DocumentText, places: LinePlaces, on_page: Callable[[], None] = lambda: None
     ) -> DocumentText:
-        """`text`, which was read from `data`, with those lines read again by the accurate recogniser."""
+        """`text`, which was read from `data`, with the doubtful words of those lines read again."""
         from pipeline.documents.displayed import displayed_pages
         from pipeline.ocr.reread_lines import reread_lines
 
         pages = list(text.pages)
-        for number, image in displayed_pages(data, places, on_page):
+        images = displayed_pages(data, places, on_page)
+        if self._latest and self._latest[0] == data and list(places) == [0]:
+            images = iter([(0, self._latest[1])])
+        for number, image in images:
             pages[number] = reread_lines(pages[number], image, places[number], self._scanner.accurate)
         return replace(text, pages=tuple(pages))
 
@@ -80,7 +86,8 @@ class Reader:
             from pipeline.ocr.codes import find_codes
             from pipeline.ocr.raised_cents import mark_raised_cents
 
-            for image in image_pages(data):
+            for number, image in enumerate(image_pages(data)):
+                self._latest = self._latest if number else (data, image)
                 earlier = next(outdated, None)
                 page = mark_raised_cents(earlier, image) if earlier else self._scanner(image)
                 yield replace(page, codes=find_codes(image))
@@ -89,7 +96,7 @@ class Reader:
     def _pdf_page_reader(self) -> "PdfPageReader":
         from pipeline.ocr.pdf_page import PdfPageReader
 
-        return PdfPageReader(lambda image: self._scanner(image), lambda lines: self._scanner.accurate(lines))
+        return PdfPageReader(lambda image: self._scanner(image), lambda lines: self._scanner.recognise(lines))
 
     @cached_property
     def _scanner(self) -> "Scanner":

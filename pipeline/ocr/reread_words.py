@@ -1,24 +1,27 @@
 """Which words of a first reading the accurate recogniser reads again, and how its answers are put in."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 
+from pipeline.core.text import CERTAIN
 from pipeline.documents.arrays import Floats, Grey
 from pipeline.ocr.recogniser import Reading
 from pipeline.ocr.ribbon import UNKNOWN
 
-SURE_LETTER, SURE_FIGURE = 0.7, 0.9
-"""The least confidence that stands without a second look, in a word of letters and in one with a digit."""
+_POOR = 0.7
+"""A mean confidence."""
 _FEWEST_CHARACTERS = 4
 """A shorter word is read with a neighbour: alone, nothing tells O from 0."""
 _BRIDGED = 4
 """Characters between two doubtful words that cost less to read along than another call does."""
 _MOSTLY = 0.7
+_REACH = 0.4
+"""In line heights."""
 _RULE = re.compile(r"[-=*_.~#]+")
 """Typed as a line across the page. How many characters it has is always in doubt, and never matters."""
 
@@ -32,8 +35,35 @@ class Stretch(NamedTuple):
     """From 0 to 1 along the line."""
 
     def cut(self, line: Grey) -> Grey:
-        left = min(round(self.left * line.shape[1]), line.shape[1] - 1)
-        return line[:, left : max(round(self.right * line.shape[1]), left + 1)]
+        left = min(_blankest_column(line, self.left), line.shape[1] - 1)
+        return line[:, left : max(_blankest_column(line, self.right), left + 1)]
+
+
+def is_poor(reading: Reading) -> bool:
+    """Whether it is worth a second look even if it holds no value."""
+    is_telling = sum(map(str.isalnum, reading.text)) + reading.text.count(UNKNOWN) > 0
+    return is_telling and (UNKNOWN in reading.text or reading.confidence < _POOR)
+
+
+def reread_words(
+    readings: Sequence[Reading], lines: Sequence[Grey], recognise: Callable[[Sequence[Grey]], list[Reading]]
+) -> list[Reading]:
+    """The `readings` of these `lines`, with their doubtful words as `recognise` reads them."""
+    doubts = list(map(doubtful_stretches, readings))
+    images: list[Grey] = []
+    for line, stretches in zip(lines, doubts, strict=True):
+        images += [line] if stretches is None else [stretch.cut(line) for stretch in stretches]
+    answers = iter(recognise(images))
+    mended = [
+        fuse(reading.text, reading.confidences, next(answers))
+        if stretches is None
+        else mend(reading, [(stretch, next(answers)) for stretch in stretches])
+        for reading, stretches in zip(readings, doubts, strict=True)
+    ]
+    unread = [i for i, reading in enumerate(mended) if UNKNOWN in reading.text]
+    for i, reading in zip(unread, recognise([lines[i] for i in unread]), strict=True):
+        mended[i] = reading
+    return mended
 
 
 def doubtful_stretches(reading: Reading) -> list[Stretch] | None:
@@ -79,10 +109,21 @@ def fuse(text: str, confidences: Floats, answer: Reading) -> Reading:
 def _is_doubtful(reading: Reading, first: int, last: int) -> bool:
     """The spaces on either side count: a doubt there is about a character that may have been left out."""
     word = reading.text[first:last]
-    needed = SURE_FIGURE if any(map(str.isdigit, word)) else SURE_LETTER
     if len(word) > _FEWEST_CHARACTERS and _RULE.fullmatch(word):
         return False
-    return UNKNOWN in word or reading.confidences[max(first - 1, 0) : last + 1].min() < needed
+    return UNKNOWN in word or reading.confidences[max(first - 1, 0) : last + 1].min() < CERTAIN
+
+
+def _blankest_column(line: Grey, share: float) -> int:
+    """Near that share of the width. A character's place is known only roughly, and half of one is read as a whole."""
+    height, width = line.shape
+    at, reach = round(share * width), round(_REACH * height)
+    if not reach < at < width - reach:
+        return at
+    window = line[height // 5 : height - height // 5, at - reach : at + reach + 1].astype(np.float32)
+    paper = np.median(line[[0, -1]])
+    ink = np.convolve(np.abs(window - paper).max(axis=0), np.ones(reach // 2 * 2 + 1), "valid")
+    return at - reach + reach // 2 + int(ink.argmin())
 
 
 def _gap(reading: Reading, space: int) -> float:

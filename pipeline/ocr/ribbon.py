@@ -14,7 +14,10 @@ from pipeline.ocr.geometry import resize
 
 UNKNOWN = "\ufffd"
 """Stands for any character outside the alphabet, and for print that is upside down."""
-ALPHABET = ("", *string.digits, *string.ascii_letters, *string.punctuation, "€", "£", UNKNOWN, " ")
+_ACCENTED = "áàâãäåąçćčďéèêëęěíìîïłñńňóòôõöřśšťúùûüůýźżž"
+"""Those of the bundled model's languages."""
+_FURTHER = "€£" + _ACCENTED + _ACCENTED.upper() + "ß°"
+ALPHABET = ("", *string.digits, *string.ascii_letters, *string.punctuation, *_FURTHER, UNKNOWN, " ")
 HEIGHT = 32
 FRAME = 6
 """Pixels of input per output frame."""

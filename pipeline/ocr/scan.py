@@ -38,9 +38,9 @@ class _View:
 class Scanner:
     def __init__(self, settings: OcrSettings) -> None:
         gpu = settings.gpu_share > 0
-        self._detect = Detector(gpu)
+        self._detect = Detector(gpu, slim=settings.mode is Ocr.FAST)
         self.accurate = OnePass(gpu)
-        self._recognise = TwoPasses(self.accurate, gpu) if settings.mode is Ocr.FAST else self.accurate
+        self.recognise = TwoPasses(self.accurate, gpu) if settings.mode is Ocr.FAST else self.accurate
 
     def __call__(self, image: Grey) -> Page:
         """An upright page costs one detection, and no line is read only to learn that it is upright."""
@@ -77,12 +77,12 @@ class Scanner:
         """A few lines of a dozen characters or so, read at their natural width."""
         level = [region for region in view.regions if region.width >= region.height]
         chosen = sorted(level, key=lambda region: abs(region.width / region.height - 7))[:_SAMPLE_LINES]
-        return dict(zip(chosen, self._recognise([region.cut(view.image) for region in chosen]), strict=True))
+        return dict(zip(chosen, self.recognise([region.cut(view.image) for region in chosen]), strict=True))
 
     def _upside_down(self, view: _View, sample: dict[Region, Reading]) -> bool:
         if all(reading.confidence >= _SURE for reading in sample.values()):
             return False
-        flipped = self._recognise([np.rot90(region.cut(view.image), 2).copy() for region in sample])
+        flipped = self.recognise([np.rot90(region.cut(view.image), 2).copy() for region in sample])
         return sum(map(_evidence, flipped)) > sum(map(_evidence, sample.values()))
 
     def _read_all(self, view: _View, sample: dict[Region, Reading]) -> dict[Region, Reading]:
@@ -90,11 +90,11 @@ class Scanner:
         level = [region for region in view.regions if region not in sample and region not in sideways]
         lines = [region.cut(view.image) for region in level]
         readings = dict(
-            zip(level, self._recognise(lines, usual_pitch([each.pitch for each in sample.values()])), strict=True)
+            zip(level, self.recognise(lines, usual_pitch([each.pitch for each in sample.values()])), strict=True)
         )
         for region in sideways:
             image = region.cut(view.image)
-            readings[region] = max(self._recognise([np.rot90(image, k).copy() for k in (1, 3)]), key=_evidence)
+            readings[region] = max(self.recognise([np.rot90(image, k).copy() for k in (1, 3)]), key=_evidence)
         return readings | sample
 
 

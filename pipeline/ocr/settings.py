@@ -6,12 +6,15 @@ from enum import StrEnum
 
 class Ocr(StrEnum):
     FAST = "fast"
-    """The slim recogniser reads every line, and the accurate one what it doubts."""
+    """The slim networks find and read every line, and the accurate ones what those doubt."""
     ACCURATE = "accurate"
 
 
-READER_VERSIONS = {Ocr.ACCURATE: "ppocrv6-small-2", Ocr.FAST: "ppocrv6-small-slim-2"}
+READER_VERSIONS = {Ocr.ACCURATE: "ppocrv6-small-2", Ocr.FAST: "ppocrv6-small-slim-3"}
 """Stored with the text, the best first. Change one whenever the same file would be read differently."""
+
+FORMER_READERS = ["ppocrv6-small-slim-2"]
+"""Slower ones whose text is as good as the fast reader's, so that it is not read again."""
 
 SUCCESSORS = {"ppocrv6-small-1": Ocr.ACCURATE, "ppocrv6-small-slim-1": Ocr.FAST}
 """Readers whose text may lack part of a page, hold hidden text or miss raised cents, and the mode that each became.
@@ -35,7 +38,8 @@ class OcrSettings:
         """The readers whose stored text serves in place of this one's, the outdated ones last."""
         versions = list(READER_VERSIONS.values())
         current = versions[: versions.index(self.version) + 1]
-        return current + [reader for reader, mode in SUCCESSORS.items() if READER_VERSIONS[mode] in current]
+        outdated = [reader for reader, mode in SUCCESSORS.items() if READER_VERSIONS[mode] in current]
+        return current + (FORMER_READERS if self.mode is Ocr.FAST else []) + outdated
 
 
 DEFAULT_OCR = OcrSettings()

@@ -13,8 +13,9 @@ from pipeline.ocr.networks import open_network
 from pipeline.ocr.recogniser import Reading
 
 GRAPH = Path(__file__).with_name("slim.onnx")
-_WINDOW, _MARGIN = 256, 12
-"""In frames. The margin on either side of a window is more than the network sees around a frame."""
+_WINDOW, _WINDOW_STEP, _MARGIN = 512, 64, 12
+"""In frames. The last window of a ribbon is only as many steps wide as it needs. The margin on either side of a window
+is more than the network sees around a frame."""
 _TIGHT, _ROOMY = 0.34, 0.42
 """Distances between characters, in line heights."""
 _BLANK, _SPACE = 0, len(ribbon.ALPHABET) - 1
@@ -22,7 +23,7 @@ _BLANK, _SPACE = 0, len(ribbon.ALPHABET) - 1
 
 class SlimRecogniser:
     def __init__(self, gpu: bool = False) -> None:
-        self._network = open_network(GRAPH, gpu, (1, 1, ribbon.HEIGHT, _WINDOW * ribbon.FRAME), cached_kernels=100)
+        self._network = open_network(GRAPH, gpu, (1, 1, ribbon.HEIGHT, -1), cached_kernels=500)
 
     def __call__(self, lines: Sequence[Grey]) -> list[Reading]:
         """Tight print has too few frames for a double letter, so it is read once more, stretched."""
@@ -47,7 +48,8 @@ class SlimRecogniser:
 
     def _scores(self, laid: Grey) -> NDArray[np.float32]:
         step, margin = (_WINDOW - 2 * _MARGIN) * ribbon.FRAME, _MARGIN * ribbon.FRAME
-        padded = np.pad(laid, [(0, 0), (margin, -laid.shape[1] % step + margin)], constant_values=ribbon.GREY)
+        spare = -((laid.shape[1] - 1) % step + 1 + 2 * margin) % (_WINDOW_STEP * ribbon.FRAME)
+        padded = np.pad(laid, [(0, 0), (margin, spare + margin)], constant_values=ribbon.GREY)
         windows = (padded[None, :, start : start + step + 2 * margin] for start in range(0, laid.shape[1], step))
         return np.concatenate([self._network(window)[0, _MARGIN:-_MARGIN].copy() for window in windows])
 
@@ -71,8 +73,9 @@ def decode(scores: NDArray[np.float32]) -> tuple[list[int], Floats, Floats]:
     starts, ends, classes = starts[kept], ends[kept], classes[kept]
 
     rivals = np.maximum.reduceat(_rivals(scores, best), np.append(0, (ends[:-1] + starts[1:]) // 2))
-    sums = np.concatenate([np.zeros((1, scores.shape[1])), scores.cumsum(axis=0)])
-    present = sums[np.minimum(ends + 1, len(scores)), classes] - sums[np.maximum(starts - 1, 0), classes]
+    sums, own = np.zeros((len(scores) + 1, len(classes))), np.arange(len(classes))
+    np.cumsum(scores[:, classes], axis=0, out=sums[1:])
+    present = sums[np.minimum(ends + 1, len(scores)), own] - sums[np.maximum(starts - 1, 0), own]
     present[classes == _SPACE] = 1
     return classes.tolist(), (starts + ends - 1) / 2, np.minimum(present, 1 - rivals).clip(0, 1)
 

@@ -11,7 +11,7 @@ from pipeline.core.errors import TcpnError
 from pipeline.core.text import DocumentText, Line, Page
 from pipeline.core.versions import check_version
 from pipeline.files.base import NotFoundError, Store
-from pipeline.ocr.settings import READER_VERSIONS, SUCCESSORS
+from pipeline.ocr.settings import FORMER_READERS, READER_VERSIONS, SUCCESSORS
 from pipeline.ocr.stored import StoredText
 from pipeline.storage.store import open_parent, open_store
 
@@ -56,7 +56,7 @@ class TextStore:
 
     def find(self, document: str, sha256: str) -> StoredText | None:
         """By content alone. Today's readers are preferred, then given text, then any other reader's."""
-        if text := self.first(sha256, [*READER_VERSIONS.values(), GIVEN, *SUCCESSORS]):
+        if text := self.first(sha256, [*READER_VERSIONS.values(), *FORMER_READERS, GIVEN, *SUCCESSORS]):
             return text
         stem = _stem(sha256)
         readers = [entry.key.removeprefix(stem).removesuffix(_SUFFIX) for entry in self.dest.list(stem)]

@@ -26,10 +26,11 @@ class Optimiser:
     torch's own takes no convolutions and always computes in bfloat16, which older processors emulate.
     """
 
-    def __init__(self, network: nn.Module) -> None:
+    def __init__(self, network: nn.Module, narrowest: int = 48) -> None:
+        """A matrix with fewer rows or columns than `narrowest` is left to AdamW."""
         embeddings = {id(module.weight) for module in network.modules() if isinstance(module, nn.Embedding)}
         matrices = [
-            p for p in network.parameters() if p.ndim > 1 and min(p.shape[:2]) >= 48 and id(p) not in embeddings
+            p for p in network.parameters() if p.ndim > 1 and min(p.shape[:2]) >= narrowest and id(p) not in embeddings
         ]
         rest = [p for p in network.parameters() if all(p is not matrix for matrix in matrices)]
         self._momenta = [(matrix, torch.zeros_like(matrix)) for matrix in matrices]

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
+from functools import lru_cache
 from typing import TypeVar
 
 from babel.numbers import get_currency_precision
@@ -46,6 +47,11 @@ class Conventions:
 
 def infer_conventions(lines: Sequence[str], date_order: DateOrder | None = None) -> Conventions:
     """The document's own dates come first, then its language, currency and addresses, then `date_order`."""
+    return _infer(tuple(lines), date_order)
+
+
+@lru_cache(maxsize=4)  # Several steps ask about the same document.
+def _infer(lines: tuple[str, ...], date_order: DateOrder | None) -> Conventions:
     currencies = places.named_currencies(lines)
     countries = places.firm_countries(lines)
     territories = countries | places.language_territories(lines)

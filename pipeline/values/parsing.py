@@ -25,7 +25,8 @@ _SHORT_COUNT = 2
 _LONG_CODE = 9
 
 
-def find(type: FieldType, text: str) -> list[tuple[int, int]]:
+@lru_cache(maxsize=1 << 12)  # Several steps search the same lines, and a vendor's documents repeat theirs.
+def find(type: FieldType, text: str) -> Sequence[tuple[int, int]]:
     """The [start, end) places in one line that can be a date, an amount or a currency. They may overlap."""
     match type:
         case FieldType.DATE:

@@ -1,5 +1,7 @@
 from dataclasses import replace
+from hashlib import sha256
 from pathlib import Path
+from unittest.mock import patch
 
 import matplotlib
 import numpy as np
@@ -12,15 +14,18 @@ from PIL import Image, ImageDraw, ImageFont
 import pipeline
 from pipeline.core.errors import TcpnError
 from pipeline.core.text import DocumentText, Page
+from pipeline.extraction.extractor import Extractor
 from pipeline.extraction.value_lines import value_lines
 from pipeline.models.common.candidates import Candidate, Proposals
-from pipeline.ocr import networks, ribbon
+from pipeline.ocr import detector, networks, ribbon
 from pipeline.ocr.detector_head import flatten_head
 from pipeline.ocr.reader import Reader
 from pipeline.ocr.recogniser import NAME, Reading
-from pipeline.ocr.reread_words import doubtful_stretches, fuse, mend
+from pipeline.ocr.reread_words import Stretch, doubtful_stretches, fuse, mend
 from pipeline.ocr.settings import READER_VERSIONS, Ocr, OcrSettings
 from pipeline.ocr.slim import SlimRecogniser, decode
+from pipeline.ocr.stored import StoredText
+from pipeline.serving.embedded import EmbeddedBackend
 from pipeline.storage.models import load_model
 from pipeline.storage.store import open_store
 from pipeline.storage.texts import TextStore
@@ -104,14 +109,73 @@ def test_the_lines_of_values_are_read_again_and_keep_their_accents(tmp_path, tur
     assert last_readers.items() >= {rows[0][0]: NAME, "Total due": "slim"}.items()
 
 
-def test_only_lines_with_a_printed_value_are_looked_at_again():
-    lines = document("Thank you\nTotal 9.00").pages[0].lines
-    unsure = tuple(replace(line, origin="slim", confidences=(0.9,) * len(line.text)) for line in lines)
+def second_look(text, **found):
+    """The lines that are read again when all are doubtful, and each field's candidate is the line of that number."""
+    lines = [
+        replace(line, origin="slim", confidences=(0.7,) * len(line.text)) for line in document(text).pages[0].lines
+    ]
     manifest = load_model().manifest
-    found = {field.path: [] for field in manifest.schema_fields}
-    for name, line in zip(("document_type", "total"), unsure, strict=True):
-        found[name] = [Candidate(line.text, 5, 0, (0, 0), line.box, doubt=0.1)]
-    assert value_lines(manifest, Proposals(found, {}), DocumentText((Page(100, 100, unsure),))) == {0: [1]}
+    candidates = {field.path: [] for field in manifest.schema_fields}
+    candidates |= {name: [Candidate(lines[i].text, 5, 0, (i, i), lines[i].box, 0.3)] for name, i in found.items()}
+    return value_lines(manifest, Proposals(candidates, {}), DocumentText((Page(100, 100, tuple(lines)),)))
+
+
+def test_only_lines_with_a_printed_value_are_looked_at_again():
+    assert second_look("Thank you\nTotal 9.00", document_type=0, total=1) == {0: [1]}
+
+
+def test_amounts_that_add_up_are_not_looked_at_again():
+    assert second_look("10.00\n1.90\n11.90", subtotal=0, tax=1, total=2) == {}
+    assert second_look("10.00\n1.90\n11.80", subtotal=0, tax=1, total=2) == {0: [0, 1, 2]}
+    assert second_look("10.00\n0.00\n10.00", subtotal=0, tax=1, total=2) == {0: [0, 1, 2]}
+
+
+def test_a_doubtful_word_is_cut_out_in_the_gap_beside_it():
+    line = np.full((20, 200), 255, np.uint8)
+    line[4:16, 5:96] = line[4:16, 104:195] = 0
+    for guess in (0.48, 0.5, 0.52):
+        assert np.count_nonzero(Stretch(0, 5, 0, guess).cut(line)[10] == 0) == 91
+
+
+def test_the_network_does_not_run_again_when_only_confidences_have_changed():
+    model, runs = load_model(), []
+
+    class Counting(EmbeddedBackend):
+        def run(self, requests, outputs):
+            runs.append(outputs)
+            return super().run(requests, outputs)
+
+    extractor, sure = Extractor(model, Counting(model)), document("Corner Bakery\nTotal 9.00")
+    lines = tuple(replace(line, confidences=(0.5,) * len(line.text)) for line in sure.pages[0].lines)
+    unsure = DocumentText((replace(sure.pages[0], lines=lines),))
+    assert [extractor.propose(each).candidates["total"][0].doubt for each in (unsure, sure)] == [0.5, 0]
+    assert len(runs) == 1
+    assert extractor.propose(document("Corner Bakery\nTotal 8.00")).candidates["total"][0].text == "8.00"
+
+
+def test_the_slim_detector_finds_the_accurate_ones_lines():
+    page = np.asarray(receipt_image())
+    with patch.object(detector, "accurate_network", side_effect=AssertionError):
+        slim = detector.Detector(slim=True)(page)
+    accurate = detector.Detector()(page)
+    assert len(slim) == len(accurate) == len(cells())
+    for line in accurate:
+        nearest = min(slim, key=lambda other: abs(other.x - line.x) + abs(other.y - line.y))
+        assert (nearest.x, nearest.y) == pytest.approx((line.x, line.y), abs=line.height / 4)
+
+
+def test_the_accurate_detector_takes_a_page_that_the_slim_one_is_unsure_of():
+    page, both = np.asarray(receipt_image()), detector.Detector(slim=True)
+    both._slim = lambda images: np.full((1, *images.shape), 0.5, np.float32)
+    assert both(page) == detector.Detector()(page)
+
+
+def test_text_of_the_former_fast_reader_is_not_read_again(tmp_path):
+    (tmp_path / "a.png").write_bytes(data := encoded(receipt_image()))
+    former = StoredText.encode(document("Corner Bakery\nTotal 77.00"), "ppocrv6-small-slim-2")
+    TextStore(open_store(str(tmp_path / "out"))).put(sha256(data).hexdigest(), former)
+    (result,) = pipeline.extract(tmp_path / "a.png", tmp_path / "out").first_results
+    assert result.extraction.fields["total"].text == "77.00"
 
 
 def test_accurate_text_serves_a_fast_run_but_not_the_reverse(tmp_path):

@@ -8,7 +8,7 @@ from pipeline.core.text import DocumentText
 from pipeline.models.backend import Backend, Tensors
 from pipeline.models.common.candidates import Proposals
 from pipeline.models.common.decoding import propose
-from pipeline.models.common.lattice import build_lattices
+from pipeline.models.common.lattice import Lattice, build_lattices
 from pipeline.models.common.sizes import BUCKETS, Size
 from pipeline.models.common.vocabulary import Vocabulary
 from pipeline.models.file_names import DECODER, ENCODER
@@ -24,6 +24,7 @@ class TcpnPredictor:
 
     def __init__(self, manifest: Manifest) -> None:
         self._manifest, self._vocabulary = manifest, Vocabulary(manifest.vocabulary)
+        self._latest: tuple[object, list[Tensors]] = None, []
 
     @property
     def graphs(self) -> list[Graph]:
@@ -49,11 +50,20 @@ class TcpnPredictor:
 
     def propose(self, text: DocumentText, backend: Backend) -> Proposals:
         lattices = build_lattices(text)
+        return propose(self._manifest, lattices, self._outputs(lattices, backend))
+
+    def _outputs(self, lattices: list[Lattice], backend: Backend) -> list[Tensors]:
+        """The network does not see confidences, so it need not run again when a closer look changed only those."""
+        seen = backend, [(each.page, each.text, each.boxes.tobytes()) for each in lattices]
+        latest, outputs = self._latest
+        if seen == latest:
+            return outputs
         outputs = run_tiles(backend, encode(lattices, self._vocabulary), self._manifest)
         if outputs and self._manifest.format_version > 1:
             choices = np.stack([output["choice_scores"] for output in outputs])
             outputs[0] = outputs[0] | {"choice_scores": choice_weights(len(outputs)) @ choices}
-        return propose(self._manifest, lattices, outputs)
+        self._latest = seen, outputs
+        return outputs
 
     def require_batchable(self) -> None:
         """A TCPN's scores never depend on what shares its batch."""

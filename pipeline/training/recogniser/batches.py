@@ -1,4 +1,4 @@
-"""Ribbons of lessons, each line varied anew."""
+"""Ribbons of examples, each line varied anew."""
 
 import random
 from collections.abc import Iterator, Sequence
@@ -11,58 +11,53 @@ from torch import Tensor
 
 from pipeline.documents.arrays import Grey
 from pipeline.ocr import ribbon
-from pipeline.training.recogniser.examples import UNKNOWN, Lesson
+from pipeline.training.recogniser.examples import UNKNOWN, Example
 
 _ROWS, _FRAMES = 4, 384
-_UPSIDE_DOWN = 0.015
+_UPSIDE_DOWN = 0.008
 
 
 @dataclass(frozen=True, slots=True)
 class Batch:
     ribbons: Tensor
     """Rows x 1 x HEIGHT x W, from -1 to 1. Frames are numbered on from row to row."""
-    lessons: list[Lesson]
+    examples: list[Example]
     places: list[slice]
 
 
-def batches(groups: Sequence[Sequence[Lesson]], weights: Sequence[float], seed: int) -> Iterator[Batch]:
+def batches(groups: Sequence[Sequence[Example]], weights: Sequence[float], seed: int) -> Iterator[Batch]:
     dice = random.Random(seed)
     while True:
         rows = np.full((_ROWS, ribbon.HEIGHT, _FRAMES * ribbon.FRAME), ribbon.GREY, np.uint8)
-        lessons, places = [], []
+        examples, places = [], []
         for number, row in enumerate(rows):
             chosen, room, misfits = [], _FRAMES, 0
             while misfits < 3:
-                lesson = _varied(dice.choice(dice.choices(groups, weights)[0]), dice)
-                needed = ribbon.GAP + lesson.image.shape[1] // ribbon.FRAME
+                example = _varied(dice.choice(dice.choices(groups, weights)[0]), dice)
+                needed = ribbon.GAP + example.image.shape[1] // ribbon.FRAME
                 if needed > room:
                     misfits += 1
                 else:
-                    chosen.append(lesson)
+                    chosen.append(example)
                     room -= needed
-            laid, frames = ribbon.lay_out([lesson.image for lesson in chosen])
+            laid, frames = ribbon.lay_out([example.image for example in chosen])
             row[:, : laid.shape[1]] = laid
-            lessons += chosen
+            examples += chosen
             places += [slice(each.start + number * _FRAMES, each.stop + number * _FRAMES) for each in frames]
-        yield Batch(torch.from_numpy(rows)[:, None] * (2 / 255) - 1, lessons, places)
+        yield Batch(torch.from_numpy(rows)[:, None] * (2 / 255) - 1, examples, places)
 
 
-def _varied(lesson: Lesson, dice: random.Random) -> Lesson:
-    """A line keeps its teacher only while its frames stay where they were."""
-    frames = lesson.image.shape[1] // ribbon.FRAME
-    if dice.random() < _UPSIDE_DOWN and len(lesson.classes or ()) > 3:
-        unknown = np.zeros((frames, len(ribbon.ALPHABET)), np.float16)
-        unknown[:, UNKNOWN] = 1
-        return Lesson(np.ascontiguousarray(lesson.image[::-1, ::-1]), None, unknown)
-    if lesson.classes is None or (lesson.teacher is not None and dice.random() < 0.6):
-        return Lesson(_disturbed(lesson.image, frames, dice), lesson.classes, lesson.teacher)
-    stretched = max(round(frames * dice.uniform(0.85, 1.15)), min(frames, 2 * len(lesson.classes)), 1)
-    return Lesson(_disturbed(lesson.image, stretched, dice), lesson.classes)
+def _varied(example: Example, dice: random.Random) -> Example:
+    frames = example.image.shape[1] // ribbon.FRAME
+    if dice.random() < _UPSIDE_DOWN and len(example.classes) > 5:
+        return Example(np.ascontiguousarray(example.image[::-1, ::-1]), [UNKNOWN])
+    stretched = max(round(frames * dice.uniform(0.9, 1.15)), min(frames, 2 * len(example.classes)), 1)
+    return Example(_disturbed(example.image, stretched, dice), example.classes)
 
 
 def _disturbed(image: Grey, frames: int, dice: random.Random) -> Grey:
     width, middle = frames * ribbon.FRAME, ribbon.HEIGHT / 2
-    lean, tall, slope = dice.gauss(0, 0.05), dice.uniform(0.88, 1.1), dice.gauss(0, 1.5) / max(width, 100)
+    lean, tall, slope = dice.gauss(0, 0.05), dice.uniform(0.9, 1.08), dice.gauss(0, 1.5) / max(width, 100)
     across = [width / image.shape[1], lean, -lean * middle + dice.uniform(-1, 1)]
     down = [slope, tall, (1 - tall) * middle - slope * width / 2 + dice.uniform(-1.5, 1.5)]
     moved = cv2.warpAffine(image, np.array([across, down]), (width, ribbon.HEIGHT), borderMode=cv2.BORDER_REPLICATE)

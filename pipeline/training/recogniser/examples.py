@@ -1,75 +1,60 @@
-"""Lines to learn from, with their text and with what the accurate recogniser makes of each frame."""
+"""Lines to learn from, with their text."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-import numpy as np
-from numpy.typing import NDArray
-
+from pipeline.core.text import SLIM, DocumentText
 from pipeline.documents.arrays import Grey
-from pipeline.documents.images import image_pages
-from pipeline.ocr import recogniser, ribbon
-from pipeline.ocr.detector import Detector
+from pipeline.documents.displayed import displayed_pages
+from pipeline.ocr import ribbon
+from pipeline.ocr.geometry import cut_upright
 from pipeline.training.recogniser.phrases import phrases
 from pipeline.training.recogniser.rendering import Typecase
+from pipeline.training.recogniser.transcriptions import corrected
 
 _CLASSES = {character: index for index, character in enumerate(ribbon.ALPHABET)}
 UNKNOWN = _CLASSES[ribbon.UNKNOWN]
-_TRUSTED = 0.6
-"""The teacher's text is a label only if it is this sure of every character."""
+_TRUSTED, _CERTAIN = 0.6, 0.9
+"""A reading is a label only if it is this sure of every character, or the second where a transcription differs."""
+_HARD_COPIES = 3
 _WIDEST = 40
 """In line heights."""
 
 
 @dataclass(frozen=True, slots=True)
-class Lesson:
+class Example:
     image: Grey
     """Fitted to the ribbon."""
-    classes: list[int] | None
-    """None where the text is not known."""
-    teacher: NDArray[np.float16] | None = None
-    """Frames x classes, in the slim alphabet."""
+    classes: list[int]
 
 
-def scanned_lessons(files: Sequence[Path]) -> list[Lesson]:
-    """Every line of these images. They need no labels: the teacher's reading is taken for the text."""
-    detect, teacher, lessons = Detector(), _Teacher(), []
-    for file in files:
-        for page in image_pages(file.read_bytes()):
-            lessons += teacher([each.cut(page) for each in detect(page) if 0.4 < each.width / each.height < _WIDEST])
-    return lessons
+def scanned_examples(data: bytes, text: DocumentText, transcription: DocumentText | None) -> list[Example]:
+    """The lines that OCR found in a file. They need no labels: its reading is taken for the text.
+
+    A line that the slim recogniser doubted or misread comes several times.
+    """
+    examples = []
+    for number, image in displayed_pages(data, range(len(text.pages)), lambda: None):
+        page = text.pages[number]
+        for line in page.lines:
+            left, top, right, bottom = line.box
+            if line.origin == "pdf" or not 0.4 < (right - left) / (bottom - top) < _WIDEST:
+                continue
+            truth = transcription and corrected(line, page, transcription.pages[number])
+            if truth or min(line.confidences) >= (_CERTAIN if transcription else _TRUSTED):
+                example = Example(ribbon.fit(cut_upright(image, page, line.box)), _classes(truth or line.text))
+                is_hard = line.origin != SLIM or (truth or line.text) != line.text
+                examples += [example] * (_HARD_COPIES if is_hard else 1)
+    return examples
 
 
-def rendered_lessons(fonts: Sequence[Path], count: int, taught: int, seed: int) -> list[Lesson]:
-    """The teacher reads the first `taught` of them: drawing a line costs a tenth of that."""
+def rendered_examples(fonts: Sequence[Path], count: int, seed: int) -> list[Example]:
     typecase = Typecase(fonts, seed)
     drawn = ((phrase, image) for phrase in phrases(seed) if (image := typecase.draw(phrase)) is not None)
-    first = list(islice(drawn, taught))
-    read = _Teacher()([image for _, image in first])
-    lessons = [replace(lesson, classes=_classes(phrase)) for (phrase, _), lesson in zip(first, read, strict=True)]
-    return lessons + [Lesson(ribbon.fit(image), _classes(phrase)) for phrase, image in islice(drawn, count - taught)]
+    return [Example(ribbon.fit(image), _classes(phrase)) for phrase, image in islice(drawn, count)]
 
 
 def _classes(text: str) -> list[int]:
     return [_CLASSES.get(character, UNKNOWN) for character in text]
-
-
-class _Teacher:
-    def __init__(self) -> None:
-        self._recognise = recogniser.Recogniser()
-        self._columns = [self._recognise.alphabet.index(character) for character in ribbon.ALPHABET[:UNKNOWN]]
-
-    def __call__(self, lines: Sequence[Grey]) -> list[Lesson]:
-        fitted = [ribbon.fit(line) for line in lines]
-        frames = [image.shape[1] // ribbon.FRAME for image in fitted]
-        lessons = {}
-        for i, scores in self._recognise.scores(lines, [count * recogniser.FRAME for count in frames]):
-            slim = scores[: frames[i], [*self._columns, 0, -1]]
-            slim[:, UNKNOWN] = 0
-            slim[:, UNKNOWN] = np.maximum(1 - slim.sum(axis=1), 0)
-            classes, _, confidences = recogniser.best_path(slim)
-            trusted = bool(classes) and confidences.min() >= _TRUSTED
-            lessons[i] = Lesson(fitted[i], classes if trusted else None, slim.astype(np.float16))
-        return [lessons[i] for i in range(len(lines))]

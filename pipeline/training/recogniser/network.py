@@ -1,11 +1,8 @@
 """The slim recogniser: convolutions only, so that it reads a ribbon of any length in windows."""
 
-from pathlib import Path
-
-import torch
 from torch import Tensor, nn
 
-from pipeline.ocr.ribbon import ALPHABET, FRAME, HEIGHT
+from pipeline.ocr.ribbon import ALPHABET
 
 _WIDTH = 192
 
@@ -36,16 +33,3 @@ class SlimNetwork(nn.Module):
             features = features + layer(features)
         logits: Tensor = self.classes(features)
         return logits[:, :, 0].transpose(1, 2)
-
-    def export(self, file: Path) -> None:
-        """As a graph that gives probabilities, like the accurate recogniser's."""
-        torch.onnx.export(
-            nn.Sequential(self, nn.Softmax(-1)).eval(),
-            (torch.zeros(1, 1, HEIGHT, 16 * FRAME),),
-            str(file),
-            input_names=["ribbons"],
-            output_names=["probabilities"],
-            dynamic_axes={"ribbons": {0: "ribbons", 3: "width"}},
-            opset_version=17,
-            dynamo=False,
-        )

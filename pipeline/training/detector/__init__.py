@@ -1,0 +1,1 @@
+"""Distils the slim detector from the accurate one."""
