@@ -14,8 +14,6 @@ LinePlaces = dict[int, list[int]]
 """Lines' indices by their page's."""
 
 SLIM = "slim"
-CERTAIN = 0.9
-"""The slim recogniser's confidence in a character from which it needs no second look."""
 XML, MAIL = "xml", "mail"
 """The origins of text that came without pages, and that tcpn has laid out itself."""
 

@@ -1,42 +1,41 @@
 """The lines in which a model takes a value from words that the slim recogniser was unsure of."""
 
-import re
 from collections.abc import Iterator
 from decimal import Decimal
 
 from pipeline.core.fields import FieldType
-from pipeline.core.text import CERTAIN, DocumentText, Line, LinePlaces
+from pipeline.core.text import DocumentText, Line, LinePlaces
 from pipeline.models.common.candidates import Candidate, Proposals
 from pipeline.models.manifest import Manifest
+from pipeline.ocr.doubts import is_doubtful, words_of
 from pipeline.values.parsing import readings
 
 _PLAUSIBLE = -2.0
 """Log odds."""
 _RIVAL = 2.0
 """A candidate within this much of the best may yet win."""
-_CERTAIN_ITEM = 0.6
-"""The least confidence that stands in line items, which fill most of a page."""
+_ITEM_DOUBT = 0.3
+"""This much doubt may stand in line items, which fill most of a page."""
 
 
 def value_lines(manifest: Manifest, proposals: Proposals, text: DocumentText) -> LinePlaces:
     places: dict[int, set[int]] = {}
-    for each, certain in _wanted(manifest, proposals):
-        for number, line in enumerate(text.pages[each.page].lines if 1 - each.doubt < certain else ()):
-            if line.is_slim and _least_confidence(line, each) < certain:
+    for each in _wanted(manifest, proposals):
+        for number, line in enumerate(text.pages[each.page].lines):
+            if line.is_slim and _doubts(line, each):
                 places.setdefault(each.page, set()).add(number)
     return {page: sorted(lines) for page, lines in places.items()}
 
 
-def _wanted(manifest: Manifest, proposals: Proposals) -> Iterator[tuple[Candidate, float]]:
-    """Each with the confidence that it needs."""
-    yield from ((part, _CERTAIN_ITEM) for link in proposals.links or () for part in (link.key, link.value))
+def _wanted(manifest: Manifest, proposals: Proposals) -> Iterator[Candidate]:
+    yield from (part for link in proposals.links or () for part in (link.key, link.value) if part.doubt > _ITEM_DOUBT)
     proven = _proven(proposals)
     for field in (entry.field for entry in manifest.fields if not entry.choices):
-        found = proposals.candidates[field.path]
+        found = [] if field.path in proven else proposals.candidates[field.path]
         if field.group:
-            yield from ((each, _CERTAIN_ITEM) for each in found if field.path not in proven)
-        elif field.path not in proven:
-            yield from ((each, CERTAIN) for each in found[:2] if each.score > max(_PLAUSIBLE, found[0].score - _RIVAL))
+            yield from (each for each in found if each.doubt > _ITEM_DOUBT)
+        else:
+            yield from (each for each in found[:2] if each.score > max(_PLAUSIBLE, found[0].score - _RIVAL))
 
 
 def _proven(proposals: Proposals) -> set[str]:
@@ -53,11 +52,10 @@ def _proven(proposals: Proposals) -> set[str]:
     return proven
 
 
-def _least_confidence(line: Line, found: Candidate) -> float:
-    """In the line's words that the candidate takes characters from, and in the spaces beside them."""
+def _doubts(line: Line, found: Candidate) -> bool:
+    """Whether the candidate takes characters from a doubtful word of the line."""
     left, top, right, bottom = found.box
     if not (left < line.box[2] and line.box[0] < right and top <= (line.box[1] + line.box[3]) / 2 <= bottom):
-        return 1
-    words = (word.span() for word in re.finditer(r"\S+", line.text))
-    inside = [(first, last) for first, last in words if line.edges[first] < right and left < line.edges[last]]
-    return min(line.confidences[max(inside[0][0] - 1, 0) : inside[-1][1] + 1]) if inside else 1
+        return False
+    inside = (word for word in words_of(line.text) if line.edges[word[0]] < right and left < line.edges[word[1]])
+    return any(is_doubtful(line.text, line.confidences, *word) for word in inside)

@@ -30,6 +30,8 @@ _SIZE_STEP = 64
 _TEXT_PIXEL, _TEXT_REGION, _GROWTH = 0.3, 0.5, 1.6
 """The thresholds and the unclip ratio that the network was published with."""
 _SURE_PIXEL, _CLEAR_SHARE = 0.8, 0.65
+_FEWEST_MARKS = 80
+"""A picture with fewer is a logo, whose shapes are unclear to either network."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,8 +70,10 @@ class Detector:
         ]
 
     def _text_map(self, image: Grey, ink: Ink) -> NDArray[np.float32]:
-        if self._slim and _is_clear(chances := text_map(self._slim, reduced(image, ink, slim=True))):
-            return chances
+        if self._slim:
+            chances = text_map(self._slim, reduced(image, ink, slim=True))
+            if ink.marks < _FEWEST_MARKS or _is_clear(chances):
+                return chances
         return text_map(self._accurate(), reduced(image, ink))
 
 

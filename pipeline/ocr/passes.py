@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from pipeline.documents.arrays import Grey
+from pipeline.ocr.doubts import UNKNOWN
 from pipeline.ocr.recogniser import Reading, Recogniser
 from pipeline.ocr.reread_words import is_poor, reread_words
-from pipeline.ocr.ribbon import UNKNOWN
 from pipeline.ocr.slim import SlimRecogniser
 
 _DOUBTFUL = 0.9

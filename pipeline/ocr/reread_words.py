@@ -1,6 +1,5 @@
 """Which words of a first reading the accurate recogniser reads again, and how its answers are put in."""
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -8,12 +7,11 @@ from typing import NamedTuple
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 
-from pipeline.core.text import CERTAIN
 from pipeline.documents.arrays import Floats, Grey
+from pipeline.ocr.doubts import UNKNOWN, is_doubtful, words_of
 from pipeline.ocr.recogniser import Reading
-from pipeline.ocr.ribbon import UNKNOWN
 
-_POOR = 0.7
+_POOR = 0.6
 """A mean confidence."""
 _FEWEST_CHARACTERS = 4
 """A shorter word is read with a neighbour: alone, nothing tells O from 0."""
@@ -22,8 +20,6 @@ _BRIDGED = 4
 _MOSTLY = 0.7
 _REACH = 0.4
 """In line heights."""
-_RULE = re.compile(r"[-=*_.~#]+")
-"""Typed as a line across the page. How many characters it has is always in doubt, and never matters."""
 
 
 class Stretch(NamedTuple):
@@ -41,8 +37,7 @@ class Stretch(NamedTuple):
 
 def is_poor(reading: Reading) -> bool:
     """Whether it is worth a second look even if it holds no value."""
-    is_telling = sum(map(str.isalnum, reading.text)) + reading.text.count(UNKNOWN) > 0
-    return is_telling and (UNKNOWN in reading.text or reading.confidence < _POOR)
+    return UNKNOWN in reading.text or (reading.confidence < _POOR and any(map(str.isalnum, reading.text)))
 
 
 def reread_words(
@@ -68,10 +63,10 @@ def reread_words(
 
 def doubtful_stretches(reading: Reading) -> list[Stretch] | None:
     """From the left. None where the whole line is to be read again."""
-    words = [word.span() for word in re.finditer(r"\S+", reading.text)]
+    words, confidences = words_of(reading.text), reading.confidences.tolist()
     spans: list[tuple[int, int]] = []
     for i, (first, last) in enumerate(words):
-        if _is_doubtful(reading, first, last):
+        if is_doubtful(reading.text, confidences, first, last):
             if last - first < _FEWEST_CHARACTERS:
                 first, last = words[max(i - 1, 0)][0], last if i else words[min(1, len(words) - 1)][1]
             if spans and first - spans[-1][1] <= _BRIDGED:
@@ -104,14 +99,6 @@ def fuse(text: str, confidences: Floats, answer: Reading) -> Reading:
             if first > second:
                 characters[edit.dest_pos], fused[edit.dest_pos] = text[edit.src_pos], min(first, 1 - second / 2)
     return replace(answer, text="".join(characters), confidences=fused)
-
-
-def _is_doubtful(reading: Reading, first: int, last: int) -> bool:
-    """The spaces on either side count: a doubt there is about a character that may have been left out."""
-    word = reading.text[first:last]
-    if len(word) > _FEWEST_CHARACTERS and _RULE.fullmatch(word):
-        return False
-    return UNKNOWN in word or reading.confidences[max(first - 1, 0) : last + 1].min() < CERTAIN
 
 
 def _blankest_column(line: Grey, share: float) -> int:

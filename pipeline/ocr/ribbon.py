@@ -10,10 +10,9 @@ import cv2
 import numpy as np
 
 from pipeline.documents.arrays import Grey
+from pipeline.ocr.doubts import UNKNOWN
 from pipeline.ocr.geometry import resize
 
-UNKNOWN = "\ufffd"
-"""Stands for any character outside the alphabet, and for print that is upside down."""
 _ACCENTED = "áàâãäåąçćčďéèêëęěíìîïłñńňóòôõöřśšťúùûüůýźżž"
 """Those of the bundled model's languages."""
 _FURTHER = "€£" + _ACCENTED + _ACCENTED.upper() + "ß°"

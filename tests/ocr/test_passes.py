@@ -165,7 +165,7 @@ def test_the_slim_detector_finds_the_accurate_ones_lines():
 
 
 def test_the_accurate_detector_takes_a_page_that_the_slim_one_is_unsure_of():
-    page, both = np.asarray(receipt_image()), detector.Detector(slim=True)
+    page, both = np.asarray(receipt_image(RECEIPT * 2)), detector.Detector(slim=True)
     both._slim = lambda images: np.full((1, *images.shape), 0.5, np.float32)
     assert both(page) == detector.Detector()(page)
 

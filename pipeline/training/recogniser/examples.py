@@ -8,14 +8,14 @@ from pathlib import Path
 from pipeline.core.text import SLIM, DocumentText
 from pipeline.documents.arrays import Grey
 from pipeline.documents.displayed import displayed_pages
-from pipeline.ocr import ribbon
+from pipeline.ocr import doubts, ribbon
 from pipeline.ocr.geometry import cut_upright
 from pipeline.training.recogniser.phrases import phrases
 from pipeline.training.recogniser.rendering import Typecase
 from pipeline.training.recogniser.transcriptions import corrected
 
 _CLASSES = {character: index for index, character in enumerate(ribbon.ALPHABET)}
-UNKNOWN = _CLASSES[ribbon.UNKNOWN]
+UNKNOWN = _CLASSES[doubts.UNKNOWN]
 _TRUSTED, _CERTAIN = 0.6, 0.9
 """A reading is a label only if it is this sure of every character, or the second where a transcription differs."""
 _HARD_COPIES = 3
