@@ -96,7 +96,8 @@ def fuse(text: str, confidences: Floats, answer: Reading) -> Reading:
     for edit in Levenshtein.editops(text, answer.text):
         if edit.tag == "replace" and not {UNKNOWN, " "} & {text[edit.src_pos], characters[edit.dest_pos]}:
             first, second = confidences[edit.src_pos], fused[edit.dest_pos]
-            if first > second:
+            # The slim recogniser takes an accent that it does not know for one that it does.
+            if first > second and (text[edit.src_pos].isascii() or characters[edit.dest_pos].isascii()):
                 characters[edit.dest_pos], fused[edit.dest_pos] = text[edit.src_pos], min(first, 1 - second / 2)
     return replace(answer, text="".join(characters), confidences=fused)
 

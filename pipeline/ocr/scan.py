@@ -1,11 +1,12 @@
 """OCR of one page's image: find the lines, find which way is up, and read them."""
 
 import math
+import re
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pipeline.core.text import Box, Page
+from pipeline.core.text import SLIM, Box, Page
 from pipeline.documents.arrays import Floats, Grey
 from pipeline.ocr import geometry
 from pipeline.ocr.detector import Detector, Region
@@ -18,6 +19,8 @@ from pipeline.ocr.settings import Ocr, OcrSettings
 _ELONGATED = 3.0
 """A region this much longer than thick shows which way its text runs."""
 _SLIGHT_SKEW = math.radians(3)
+_PRICE = re.compile(r"(?!.*\d[.,]\d\d\D*$).*\d\D{0,4}")
+"""Ends in a number that has no cents."""
 _SAMPLE_LINES = 3
 _SURE, _NOISE = 0.95, 0.5
 """Mean confidences: of a page that is surely upright, and of no text at all."""
@@ -33,6 +36,10 @@ class _View:
     from_display: Floats
     regions: list[Region]
     skew: float
+
+    @property
+    def upright_frame(self) -> tuple[Floats, float, float]:
+        return geometry.upright_frame(self.image.shape[1], self.image.shape[0], self.skew)
 
 
 class Scanner:
@@ -54,15 +61,13 @@ class Scanner:
             view = self._view(image, angle + math.pi)
             sample = self._sample(view)
 
-        level, width, height = geometry.upright_frame(view.image.shape[1], view.image.shape[0], view.skew)
         readings = self._read_all(view, sample)
-        lines = [
-            reading.placed(_box(region, level)) for region, reading in readings.items() if reading.confidence >= _NOISE
-        ]
-        if sum(map(_evidence, readings.values())) < _FEWEST_CHARACTERS:
-            lines = []
-        to_display = geometry.scale(1 / image.shape[1], 1 / image.shape[0]) @ np.linalg.inv(level @ view.from_display)
-        return mark_raised_cents(Page(width, height, in_reading_order(lines), geometry.as_affine(to_display)), image)
+        page = _page(image, view, readings)
+        marked = mark_raised_cents(page, image)
+        if prices := _slim_numbers(view, readings, [line.box for line in set(marked.lines) - set(page.lines)]):
+            readings |= dict(zip(prices, self.accurate([region.cut(view.image) for region in prices]), strict=True))
+            return mark_raised_cents(_page(image, view, readings), image)
+        return marked
 
     def _view(self, image: Grey, angle: float) -> _View:
         matrix, width, height = geometry.upright_frame(image.shape[1], image.shape[0], angle)
@@ -96,6 +101,23 @@ class Scanner:
             image = region.cut(view.image)
             readings[region] = max(self.recognise([np.rot90(image, k).copy() for k in (1, 3)]), key=_evidence)
         return readings | sample
+
+
+def _page(image: Grey, view: _View, readings: dict[Region, Reading]) -> Page:
+    level, width, height = view.upright_frame
+    lines = [each.placed(_box(region, level)) for region, each in readings.items() if each.confidence >= _NOISE]
+    if sum(map(_evidence, readings.values())) < _FEWEST_CHARACTERS:
+        lines = []
+    to_display = geometry.scale(1 / image.shape[1], 1 / image.shape[0]) @ np.linalg.inv(level @ view.from_display)
+    return Page(width, height, in_reading_order(lines), geometry.as_affine(to_display))
+
+
+def _slim_numbers(view: _View, readings: dict[Region, Reading], raised: list[Box]) -> list[Region]:
+    """Those in the columns of lines that have raised cents, which the slim recogniser often drops."""
+    level, _, _ = view.upright_frame
+    numbers = (region for region, each in readings.items() if each.origin == SLIM and _PRICE.fullmatch(each.text))
+    boxes = {region: _box(region, level) for region in (numbers if raised else ())}
+    return [region for region, own in boxes.items() if any(own[0] < box[2] and box[0] < own[2] for box in raised)]
 
 
 def _evidence(reading: Reading) -> float:

@@ -96,17 +96,17 @@ def test_where_the_recognisers_differ_the_surer_one_stands_but_never_an_unknown(
 
 
 @pytest.mark.parametrize("turn", [0, 90, 184])
-def test_the_lines_of_values_are_read_again_and_keep_their_accents(tmp_path, turn):
-    rows = (("Corner Bakery CHEŁM Ltd",), ("12 Mill Road, Leeds",), *RECEIPT[1:])
+def test_the_slim_recogniser_reads_our_accents_and_leaves_others_to_the_accurate_one(tmp_path, turn):
+    rows = (("Corner Bakery BJØRN Ltd",), ("Müller Straße Łódź",), ("12 Mill Road, Leeds",), *RECEIPT[1:])
     page = receipt_image(rows, font=str(Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSans.ttf")))
     (tmp_path / "a.png").write_bytes(encoded(page.rotate(turn, Image.Resampling.BICUBIC, expand=True, fillcolor=255)))
     (result,) = pipeline.extract(tmp_path / "a.png", tmp_path / "out").first_results
     lines = TextStore(open_store(str(tmp_path / "out"))).find("", result.sha256).decode().pages[0].lines
     assert result.extraction == pipeline.extract_file(tmp_path / "a.png")
     assert result.extraction.fields["vendor_name"].text == rows[0][0]
-    # Whether one word or the whole line is read again depends on the processor's precision.
     last_readers = {line.text: line.origin.rpartition("+")[2] for line in lines}
     assert last_readers.items() >= {rows[0][0]: NAME, "Total due": "slim"}.items()
+    assert rows[1][0] in last_readers
 
 
 def second_look(text, **found):
