@@ -113,7 +113,7 @@ def text_map(network: Network, image: Grey) -> NDArray[np.float32]:
 
 def _is_clear(chances: NDArray[np.float32]) -> bool:
     """Whether enough of what may be text surely is."""
-    return np.count_nonzero(chances > _SURE_PIXEL) >= _CLEAR_SHARE * np.count_nonzero(chances > _TEXT_PIXEL)
+    return bool(np.count_nonzero(chances > _SURE_PIXEL) >= _CLEAR_SHARE * np.count_nonzero(chances > _TEXT_PIXEL))
 
 
 def _regions(chances: NDArray[np.float32]) -> list[Region]:

@@ -104,7 +104,7 @@ def fuse(text: str, confidences: Floats, answer: Reading) -> Reading:
 
 def _blankest_column(line: Grey, share: float) -> int:
     """Near that share of the width. A character's place is known only roughly, and half of one is read as a whole."""
-    height, width = line.shape
+    height, width = map(int, line.shape)
     at, reach = round(share * width), round(_REACH * height)
     if not reach < at < width - reach:
         return at

@@ -38,7 +38,7 @@ def _crop(example: Example, dice: random.Random) -> Example:
     matrix = shift(_SIDE / 2, _SIDE / 2) @ turn(angle) @ scale(zoom * dice.uniform(0.9, 1.1), zoom) @ shift(-x, -y)
     paper = int(np.median(example.image[::8, ::8]))
     image, text = (
-        np.asarray(cv2.warpAffine(each, matrix[:2], (_SIDE, _SIDE), flags=method, borderValue=(border,)))
+        np.asarray(cv2.warpAffine(each, matrix[:2], (_SIDE, _SIDE), flags=method, borderValue=(border,)), np.uint8)
         for each, method, border in ((example.image, cv2.INTER_CUBIC, paper), (example.text, cv2.INTER_LINEAR, 0))
     )
     return Example(image, text)
