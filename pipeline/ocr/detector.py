@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -27,11 +28,20 @@ _LONGEST_SHORT_SIDE = 1600
 _TILE_PIXELS = 560_000
 _OVERLAP = 32
 _SIZE_STEP = 64
-_TEXT_PIXEL, _TEXT_REGION, _GROWTH = 0.3, 0.5, 1.6
-"""The thresholds and the unclip ratio that the network was published with."""
+_TEXT_REGION = 0.5
 _SURE_PIXEL, _CLEAR_SHARE = 0.8, 0.65
 _FEWEST_MARKS = 80
 """A picture with fewer is a logo, whose shapes are unclear to either network."""
+
+
+class _Decoding(NamedTuple):
+    threshold: float
+    unclip_ratio: float
+
+
+_PUBLISHED = _Decoding(0.3, 1.6)
+_SLIM = _Decoding(0.5, 1.45)
+"""Its map is softer, and would give looser boxes."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,19 +72,19 @@ class Detector:
         ink = find_ink(image)
         if ink is None:
             return []
-        chances = self._text_map(image, ink)
+        chances, decoding = self._text_map(image, ink)
         across, down = (ink.right - ink.left) / chances.shape[1], (ink.bottom - ink.top) / chances.shape[0]
         return [
             Region(ink.left + r.x * across, ink.top + r.y * down, r.width * across, r.height * down, r.angle)
-            for r in _regions(chances)
+            for r in _regions(chances, decoding)
         ]
 
-    def _text_map(self, image: Grey, ink: Ink) -> NDArray[np.float32]:
+    def _text_map(self, image: Grey, ink: Ink) -> tuple[NDArray[np.float32], _Decoding]:
         if self._slim:
             chances = text_map(self._slim, reduced(image, ink, slim=True))
             if ink.marks < _FEWEST_MARKS or _is_clear(chances):
-                return chances
-        return text_map(self._accurate(), reduced(image, ink))
+                return chances, _SLIM
+        return text_map(self._accurate(), reduced(image, ink)), _PUBLISHED
 
 
 def accurate_network(gpu: bool) -> Network:
@@ -113,12 +123,13 @@ def text_map(network: Network, image: Grey) -> NDArray[np.float32]:
 
 def _is_clear(chances: NDArray[np.float32]) -> bool:
     """Whether enough of what may be text surely is."""
-    return bool(np.count_nonzero(chances > _SURE_PIXEL) >= _CLEAR_SHARE * np.count_nonzero(chances > _TEXT_PIXEL))
+    sure, likely = (np.count_nonzero(chances > least) for least in (_SURE_PIXEL, _PUBLISHED.threshold))
+    return bool(sure >= _CLEAR_SHARE * likely)
 
 
-def _regions(chances: NDArray[np.float32]) -> list[Region]:
+def _regions(chances: NDArray[np.float32], decoding: _Decoding) -> list[Region]:
     """The network marks the core of each line; grow that back to the whole line."""
-    mask = cv2.dilate((chances > _TEXT_PIXEL).astype(np.uint8), np.ones((2, 2), np.uint8))
+    mask = cv2.dilate((chances > decoding.threshold).astype(np.uint8), np.ones((2, 2), np.uint8))
     regions = []
     for contour in cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]:
         (x, y), (width, height), degrees = cv2.minAreaRect(contour)
@@ -129,6 +140,6 @@ def _regions(chances: NDArray[np.float32]) -> list[Region]:
         quarters = round(degrees / 90)
         if quarters % 2:
             width, height = height, width
-        growth = _GROWTH * width * height / (width + height)
+        growth = decoding.unclip_ratio * width * height / (width + height)
         regions.append(Region(x, y, width + growth, height + growth, math.radians(degrees - 90 * quarters)))
     return regions
