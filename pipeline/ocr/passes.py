@@ -47,10 +47,10 @@ class OnePass:
 
 class TwoPasses:
     def __init__(self, accurate: OnePass, gpu: bool) -> None:
-        self._slim, self._accurate = SlimRecogniser(gpu), accurate
+        self.slim, self._accurate = SlimRecogniser(gpu), accurate
 
     def __call__(self, lines: Sequence[Grey], pitch: float = _PITCH) -> list[Reading]:
-        readings = self._slim(lines)
+        readings = self.slim(lines)
         first = "".join(reading.text for reading in readings)
         if first.count(UNKNOWN) > _OTHER_SCRIPT * len(first):
             return self._accurate(lines, pitch)

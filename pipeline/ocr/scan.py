@@ -87,7 +87,10 @@ class Scanner:
     def _upside_down(self, view: _View, sample: dict[Region, Reading]) -> bool:
         if all(reading.confidence >= _SURE for reading in sample.values()):
             return False
-        flipped = self.recognise([np.rot90(region.cut(view.image), 2).copy() for region in sample])
+        # Print that the slim recogniser could read one way up is not worth the accurate one's time the other way.
+        is_slim = any(reading.origin.startswith(SLIM) for reading in sample.values())
+        recognise = self.recognise.slim if is_slim and isinstance(self.recognise, TwoPasses) else self.recognise
+        flipped = recognise([np.rot90(region.cut(view.image), 2).copy() for region in sample])
         return sum(map(_evidence, flipped)) > sum(map(_evidence, sample.values()))
 
     def _read_all(self, view: _View, sample: dict[Region, Reading]) -> dict[Region, Reading]:
