@@ -62,26 +62,35 @@ class Region:
         return warp(page, shift(width / 2, height / 2) @ turn(-self.angle) @ shift(-self.x, -self.y), width, height)
 
 
+class Detection(NamedTuple):
+    regions: list[Region]
+    is_slim: bool
+    """Whether the slim network found them."""
+
+
 class Detector:
-    def __init__(self, gpu: bool = False, slim: bool = False) -> None:
-        """With `slim`, the accurate network looks only at pages that the slim one is unsure of."""
-        self._slim = open_network(SLIM_GRAPH, gpu, (-1, 1, -1, -1), cached_kernels=2000) if slim else None
+    """Loads each network when a page first needs it."""
+
+    def __init__(self, gpu: bool = False) -> None:
+        self._slim = cache(partial(open_network, SLIM_GRAPH, gpu, (-1, 1, -1, -1), cached_kernels=2000))
         self._accurate = cache(partial(accurate_network, gpu))
 
-    def __call__(self, image: Grey) -> list[Region]:
+    def __call__(self, image: Grey, slim: bool = False) -> Detection:
+        """With `slim`, the accurate network looks only at a page that the slim one is unsure of."""
         ink = find_ink(image)
         if ink is None:
-            return []
-        chances, decoding = self._text_map(image, ink)
+            return Detection([], is_slim=False)
+        chances, decoding = self._text_map(image, ink, slim)
         across, down = (ink.right - ink.left) / chances.shape[1], (ink.bottom - ink.top) / chances.shape[0]
-        return [
+        regions = [
             Region(ink.left + r.x * across, ink.top + r.y * down, r.width * across, r.height * down, r.angle)
             for r in _regions(chances, decoding)
         ]
+        return Detection(regions, decoding is _SLIM)
 
-    def _text_map(self, image: Grey, ink: Ink) -> tuple[NDArray[np.float32], _Decoding]:
-        if self._slim:
-            chances = text_map(self._slim, reduced(image, ink, slim=True))
+    def _text_map(self, image: Grey, ink: Ink, slim: bool) -> tuple[NDArray[np.float32], _Decoding]:
+        if slim:
+            chances = text_map(self._slim(), reduced(image, ink, slim=True))
             if ink.marks < _FEWEST_MARKS or _is_clear(chances):
                 return chances, _SLIM
         return text_map(self._accurate(), reduced(image, ink)), _PUBLISHED

@@ -24,6 +24,7 @@ _PRICE = re.compile(r"(?!.*\d[.,]\d\d\D*$).*\d\D{0,4}")
 _SAMPLE_LINES = 3
 _SURE, _NOISE = 0.95, 0.5
 """Mean confidences: of a page that is surely upright, and of no text at all."""
+_LEGIBLE, _GARBLED_SHARE = 0.8, 0.2
 _FEWEST_CHARACTERS = 2.5
 """A picture in which no more than this can be read has shapes that resemble characters, not text."""
 
@@ -36,6 +37,8 @@ class _View:
     from_display: Floats
     regions: list[Region]
     skew: float
+    is_slim: bool
+    """Whether the slim detector found them."""
 
     @property
     def upright_frame(self) -> tuple[Floats, float, float]:
@@ -45,23 +48,15 @@ class _View:
 class Scanner:
     def __init__(self, settings: OcrSettings) -> None:
         gpu = settings.gpu_share > 0
-        self._detect = Detector(gpu, slim=settings.mode is Ocr.FAST)
+        self._detector = Detector(gpu)
+        self._is_fast = settings.mode is Ocr.FAST
         self.accurate = OnePass(gpu)
-        self.recognise = TwoPasses(self.accurate, gpu) if settings.mode is Ocr.FAST else self.accurate
+        self.recognise = TwoPasses(self.accurate, gpu) if self._is_fast else self.accurate
 
     def __call__(self, image: Grey) -> Page:
-        """An upright page costs one detection, and no line is read only to learn that it is upright."""
-        view = self._view(image, 0.0)
-        angle = view.skew if abs(view.skew) > _SLIGHT_SKEW else 0.0
-        angle += math.pi / 2 if _runs_down(view.regions) else 0.0
-        if angle:
-            view = self._view(image, angle)
-        sample = self._sample(view)
-        if self._upside_down(view, sample):
-            view = self._view(image, angle + math.pi)
-            sample = self._sample(view)
-
-        readings = self._read_all(view, sample)
+        view, readings = self._read(image, slim=self._is_fast)
+        if view.is_slim and _is_garbled(readings):
+            view, readings = self._read(image, slim=False)
         page = _page(image, view, readings)
         marked = mark_raised_cents(page, image)
         if prices := _slim_numbers(view, readings, [line.box for line in set(marked.lines) - set(page.lines)]):
@@ -69,14 +64,27 @@ class Scanner:
             return mark_raised_cents(_page(image, view, readings), image)
         return marked
 
-    def _view(self, image: Grey, angle: float) -> _View:
+    def _read(self, image: Grey, slim: bool) -> tuple[_View, dict[Region, Reading]]:
+        """An upright page costs one detection, and no line is read only to learn that it is upright."""
+        view = self._view(image, 0.0, slim)
+        angle = view.skew if abs(view.skew) > _SLIGHT_SKEW else 0.0
+        angle += math.pi / 2 if _runs_down(view.regions) else 0.0
+        if angle:
+            view = self._view(image, angle, slim)
+        sample = self._sample(view)
+        if self._upside_down(view, sample):
+            view = self._view(image, angle + math.pi, slim)
+            sample = self._sample(view)
+        return view, self._read_all(view, sample)
+
+    def _view(self, image: Grey, angle: float, slim: bool) -> _View:
         matrix, width, height = geometry.upright_frame(image.shape[1], image.shape[0], angle)
         turned = geometry.warp(image, matrix, math.ceil(width), math.ceil(height)) if angle else image
-        regions = self._detect(turned)
+        regions, is_slim = self._detector(turned, slim)
         skew = _skew(regions)
         # The outline of a short word says little about its slope.
         regions = [r if _elongation(r) >= _ELONGATED else replace(r, angle=skew) for r in regions]
-        return _View(turned, matrix, regions, skew)
+        return _View(turned, matrix, regions, skew, is_slim)
 
     def _sample(self, view: _View) -> dict[Region, Reading]:
         """A few lines of a dozen characters or so, read at their natural width."""
@@ -104,6 +112,15 @@ class Scanner:
             image = region.cut(view.image)
             readings[region] = max(self.recognise([np.rot90(image, k).copy() for k in (1, 3)]), key=_evidence)
         return readings | sample
+
+
+def _is_garbled(readings: dict[Region, Reading]) -> bool:
+    """Whether so many lines are hardly legible that they may have been found wrongly, as on a patterned ground.
+
+    One by itself is a symbol.
+    """
+    illegible = sum(each.confidence < _LEGIBLE for each in readings.values())
+    return len(readings) > 1 and illegible > _GARBLED_SHARE * len(readings)
 
 
 def _page(image: Grey, view: _View, readings: dict[Region, Reading]) -> Page:

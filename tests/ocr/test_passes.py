@@ -22,6 +22,7 @@ from pipeline.ocr.detector_head import flatten_head
 from pipeline.ocr.reader import Reader
 from pipeline.ocr.recogniser import NAME, Reading
 from pipeline.ocr.reread_words import Stretch, doubtful_stretches, fuse, mend
+from pipeline.ocr.scan import Scanner
 from pipeline.ocr.settings import READER_VERSIONS, Ocr, OcrSettings
 from pipeline.ocr.slim import SlimRecogniser, decode
 from pipeline.ocr.stored import StoredText
@@ -156,8 +157,8 @@ def test_the_network_does_not_run_again_when_only_confidences_have_changed():
 def test_the_slim_detector_finds_the_accurate_ones_lines():
     page = np.asarray(receipt_image())
     with patch.object(detector, "accurate_network", side_effect=AssertionError):
-        slim = detector.Detector(slim=True)(page)
-    accurate = detector.Detector()(page)
+        slim = detector.Detector()(page, slim=True).regions
+    accurate = detector.Detector()(page).regions
     assert len(slim) == len(accurate) == len(cells())
     for line in accurate:
         nearest = min(slim, key=lambda other: abs(other.x - line.x) + abs(other.y - line.y))
@@ -165,9 +166,16 @@ def test_the_slim_detector_finds_the_accurate_ones_lines():
 
 
 def test_the_accurate_detector_takes_a_page_that_the_slim_one_is_unsure_of():
-    page, both = np.asarray(receipt_image(RECEIPT * 2)), detector.Detector(slim=True)
-    both._slim = lambda images: np.full((1, *images.shape), 0.5, np.float32)
-    assert both(page) == detector.Detector()(page)
+    page, both = np.asarray(receipt_image(RECEIPT * 2)), detector.Detector()
+    both._slim = lambda: lambda images: np.full((1, *images.shape), 0.5, np.float32)
+    assert both(page, slim=True) == detector.Detector()(page)
+
+
+def test_the_accurate_detector_takes_a_page_whose_lines_are_illegible():
+    page, scanner, find = np.asarray(receipt_image()), Scanner(OcrSettings()), detector.Detector()
+    between_lines = [replace(each, y=each.y + 0.6 * each.height) for each in find(page).regions]
+    scanner._detector = lambda image, slim: detector.Detection(between_lines, True) if slim else find(image)
+    assert texts(scanner(page)) == cells()
 
 
 def test_text_of_the_former_fast_reader_is_not_read_again(tmp_path):
