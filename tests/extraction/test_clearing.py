@@ -66,3 +66,20 @@ def test_a_legal_form_or_a_domain_bears_a_name_out(name, is_borne_out):
     extraction = resolve(sure(vendor_name=name))
 
     assert bool(corroborated_names(extraction, ["sales@zorvex-timber.com"])) is is_borne_out
+
+
+@pytest.mark.parametrize(
+    ("printed", "is_flagged"),
+    [
+        ("Sub-total 9.00\nTotal", True),
+        ("Paper 9.00\nTotal excl. VAT 9.00\nTotal", True),
+        ("Total GST (6%): RM 9.00", True),
+        ("Total HT 9,00", True),
+        ("Subtotal 9.00\nTotal 9.00", False),
+        ("Total HT 9,00\nNet à payer 9,00", False),
+        ("Total incl. VAT 9.00", False),
+        ("Subtotal 8.00\n9.00", False),
+    ],
+)
+def test_a_total_that_the_page_calls_only_a_subtotal_or_a_tax_is_doubted(printed, is_flagged):
+    assert ("low_confidence:total" in resolve(INVOICE, title=printed, kind="invoice").review_reasons) == is_flagged

@@ -44,7 +44,7 @@ def find_adjustments(text: DocumentText, conventions: Conventions) -> Adjustment
     """Of a long file, the last ones."""
     charges: list[Decimal] = []
     settlements: list[Decimal] = []
-    for caption, number in (pair for page in text.pages for pair in _captioned_numbers(page)):
+    for caption, number in (pair for page in text.pages for pair in captioned_numbers(page)):
         words = ascii_words(caption[-_LONGEST_CAPTION:])
         kind = settlements if _SETTLEMENT.search(words) else charges if _CHARGE.search(words) else None
         if kind is not None and isinstance(amount := parse(FieldType.AMOUNT, number, conventions), Decimal) and amount:
@@ -52,7 +52,7 @@ def find_adjustments(text: DocumentText, conventions: Conventions) -> Adjustment
     return Adjustments(tuple(charges[-_MOST:]), tuple(settlements[-_MOST:]))
 
 
-def _captioned_numbers(page: Page) -> Iterator[tuple[str, str]]:
+def captioned_numbers(page: Page) -> Iterator[tuple[str, str]]:
     """The number that ends each row, and the text before it."""
     for row in in_rows(page.lines):
         joined = "   ".join(line.text for line in row)[-4 * _LONGEST_CAPTION :]

@@ -8,6 +8,7 @@ from pipeline.extraction.invoices.accounts import several_accounts
 from pipeline.extraction.invoices.adjustments import Adjustments
 from pipeline.extraction.invoices.checks import failed_checks
 from pipeline.extraction.invoices.items import DOUBTED, are_sure, settle_items
+from pipeline.extraction.invoices.partial_sums import is_partial_sum
 from pipeline.extraction.invoices.required import TYPE
 from pipeline.extraction.invoices.titles import LOOK_ALIKES
 
@@ -27,4 +28,6 @@ def raise_objections(extraction: Extraction, adjustments: Adjustments, text: Doc
         if reason in failed and (found := fields[name]) and found.confidence < _WELL_READ:
             fields[name] = replace(found, confidence=min(found.confidence, DOUBTED))
             del failed[reason]
+    if (total := fields.get("total")) and total.origin != "derived" and is_partial_sum(total, text):
+        fields["total"] = replace(total, confidence=min(total.confidence, DOUBTED))
     return replace(settled, fields=fields, review_notes=failed | several_accounts(text))
