@@ -98,7 +98,7 @@ def test_where_the_recognisers_differ_the_surer_one_stands_but_never_an_unknown(
 
 @pytest.mark.parametrize("turn", [0, 90, 184])
 def test_the_slim_recogniser_reads_our_accents_and_leaves_others_to_the_accurate_one(tmp_path, turn):
-    rows = (("Corner Bakery DOĞAN Ltd",), ("Müller Straße Łódź",), ("12 Mill Road, Leeds",), *RECEIPT[1:])
+    rows = (("Corner Bakery Doğan Ltd",), ("Müller Straße Łódź",), ("12 Mill Road, Leeds",), *RECEIPT[1:])
     page = receipt_image(rows, font=str(Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSans.ttf")))
     (tmp_path / "a.png").write_bytes(encoded(page.rotate(turn, Image.Resampling.BICUBIC, expand=True, fillcolor=255)))
     (result,) = pipeline.extract(tmp_path / "a.png", tmp_path / "out").first_results
