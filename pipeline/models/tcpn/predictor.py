@@ -24,7 +24,7 @@ class TcpnPredictor:
 
     def __init__(self, manifest: Manifest) -> None:
         self._manifest, self._vocabulary = manifest, Vocabulary(manifest.vocabulary)
-        self._latest: tuple[object, list[Tensors]] = None, []
+        self._latest: tuple[object, object, list[Tensors]] = None, None, []
 
     @property
     def graphs(self) -> list[Graph]:
@@ -55,14 +55,15 @@ class TcpnPredictor:
     def _outputs(self, lattices: list[Lattice], backend: Backend) -> list[Tensors]:
         """The network does not see confidences, so it need not run again when a closer look changed only those."""
         seen = backend, [(each.page, each.text, each.boxes.tobytes()) for each in lattices]
-        latest, outputs = self._latest
-        if seen == latest:
+        confidences = [each.confidences.tobytes() for each in lattices]
+        seen_before, confidences_before, outputs = self._latest
+        if seen == seen_before and confidences != confidences_before:
             return outputs
         outputs = run_tiles(backend, encode(lattices, self._vocabulary), self._manifest)
         if outputs and self._manifest.format_version > 1:
             choices = np.stack([output["choice_scores"] for output in outputs])
             outputs[0] = outputs[0] | {"choice_scores": choice_weights(len(outputs)) @ choices}
-        self._latest = seen, outputs
+        self._latest = seen, confidences, outputs
         return outputs
 
     def require_batchable(self) -> None:
