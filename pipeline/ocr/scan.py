@@ -134,9 +134,11 @@ def _page(image: Grey, view: _View, readings: dict[Region, Reading]) -> Page:
 
 def _slim_numbers(view: _View, readings: dict[Region, Reading], raised: list[Box]) -> list[Region]:
     """Those in the columns of lines that have raised cents, which the slim recogniser often drops."""
+    if not raised:
+        return []
     level, _, _ = view.upright_frame
     numbers = (region for region, each in readings.items() if each.origin == SLIM and _PRICE.fullmatch(each.text))
-    boxes = {region: _box(region, level) for region in (numbers if raised else ())}
+    boxes = {region: _box(region, level) for region in numbers}
     return [region for region, own in boxes.items() if any(own[0] < box[2] and box[0] < own[2] for box in raised)]
 
 

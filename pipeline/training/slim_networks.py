@@ -1,16 +1,16 @@
 """What the two slim OCR networks share: a run that keeps its weights, and their export as an INT8 graph."""
 
-import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-import torch
+import onnx
 from onnxruntime import quantization
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 from pipeline.core.progress import stage_bars
+from pipeline.models.common.export import to_onnx
 
 _CHECKPOINT_STEPS = 500
 
@@ -29,29 +29,19 @@ def train(network: nn.Module, losses: Iterator[float], steps: int, weights: Path
 def export_int8(network: nn.Module, samples: Iterable[Tensor], file: Path) -> None:
     """`samples` are inputs of one size, N x 1 x H x W, from which the ranges of the activations are taken."""
     inputs = list(samples)
-    with tempfile.TemporaryDirectory() as scratch:
-        unquantised = str(Path(scratch, "float.onnx"))
-        torch.onnx.export(
-            network.eval(),
-            (inputs[0],),
-            unquantised,
-            input_names=["images"],
-            output_names=["probabilities"],
-            dynamic_axes={"images": {0: "images", 2: "height", 3: "width"}},
-            opset_version=17,
-            dynamo=False,
-        )
-        quantization.quantize_static(
-            unquantised,
-            file,
-            _Samples(inputs),
-            op_types_to_quantize=["Conv"],
-            per_channel=True,
-            reduce_range=True,  # Sums of 8-bit weights would saturate on a processor without VNNI.
-            activation_type=quantization.QuantType.QUInt8,
-            calibrate_method=quantization.CalibrationMethod.Percentile,
-            extra_options={"OpTypesToExcludeOutputQuantization": ["Conv"], "QuantizeBias": False},
-        )
+    axes = {"images": {0: "images", 2: "height", 3: "width"}, "probabilities": {}}
+    graph = to_onnx(network.eval(), (inputs[0],), ("images",), ("probabilities",), axes)
+    quantization.quantize_static(
+        onnx.load_from_string(graph),
+        file,
+        _Samples(inputs),
+        op_types_to_quantize=["Conv"],
+        per_channel=True,
+        reduce_range=True,  # Sums of 8-bit weights would saturate on a processor without VNNI.
+        activation_type=quantization.QuantType.QUInt8,
+        calibrate_method=quantization.CalibrationMethod.Percentile,
+        extra_options={"OpTypesToExcludeOutputQuantization": ["Conv"], "QuantizeBias": False},
+    )
 
 
 class _Samples(quantization.CalibrationDataReader):  # type: ignore[misc]
