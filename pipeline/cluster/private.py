@@ -68,6 +68,8 @@ def start_private(stack: ExitStack, **options: Any) -> None:
                 "enable_worker_prestart": False,
                 "prestart_worker_first_driver": False,
                 "enable_metrics_collection": False,
+                # Or the worker that commits results is started anew each time, which takes seconds.
+                "idle_worker_killing_time_threshold_ms": 120_000,
             },
             **options,
         )
