@@ -10,10 +10,10 @@ class Ocr(StrEnum):
     ACCURATE = "accurate"
 
 
-READER_VERSIONS = {Ocr.ACCURATE: "ppocrv6-small-2", Ocr.FAST: "ppocrv6-small-slim-3"}
+READER_VERSIONS = {Ocr.ACCURATE: "ppocrv6-small-2", Ocr.FAST: "ppocrv6-small-slim-4"}
 """Stored with the text, the best first. Change one whenever the same file would be read differently."""
 
-FORMER_READERS = ["ppocrv6-small-slim-2"]
+FORMER_READERS = ["ppocrv6-small-slim-3", "ppocrv6-small-slim-2"]
 """Slower ones whose text is as good as the fast reader's, so that it is not read again."""
 
 SUCCESSORS = {"ppocrv6-small-1": Ocr.ACCURATE, "ppocrv6-small-slim-1": Ocr.FAST}

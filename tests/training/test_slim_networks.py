@@ -9,10 +9,12 @@ from safetensors.torch import load_file
 
 from pipeline.core.text import Line, Page
 from pipeline.ocr import ribbon
+from pipeline.ocr.detector import Detection, Detector, Region
 from pipeline.ocr.networks import open_network
 from pipeline.training.detector.__main__ import main as rebuild_detector
 from pipeline.training.detector.network import SlimDetectorNetwork
 from pipeline.training.recogniser.__main__ import main as rebuild_recogniser
+from pipeline.training.recogniser.blanks import BlankFinder
 from pipeline.training.recogniser.network import SlimNetwork
 from pipeline.training.recogniser.transcriptions import corrected
 from tests.support.documents import encoded, receipt_image
@@ -43,6 +45,14 @@ def test_a_rebuilt_recogniser_runs_as_it_was_trained(inputs, tmp_path):
     rebuild_recogniser(*inputs, weights=tmp_path / "w", lines=20, steps=2)
     exported, trained = both_outputs(SlimNetwork(), torch.nn.Softmax(-1), tmp_path / "w", inputs[2], ribbon.HEIGHT)
     assert exported == pytest.approx(trained, rel=0.05)
+
+
+def test_only_what_says_nothing_is_learnt_as_blank():
+    page, find_blanks = np.asarray(receipt_image()), BlankFinder()
+    found = Detector()(page, slim=True).regions
+    find_blanks._detect = lambda image, slim: Detection([*found, Region(12, 12, 20, 10, 0)], True)
+    (blank,) = find_blanks(encoded(receipt_image()))
+    assert (blank.classes, blank.image.shape) == ([], (ribbon.HEIGHT, 72))
 
 
 @pytest.mark.parametrize(

@@ -8,15 +8,18 @@ from typing import Annotated
 import torch
 import typer
 
+from pipeline.documents.formats import is_pdf
 from pipeline.ocr.stored_reader import StoredReader
 from pipeline.storage.texts import Texts, open_texts
 from pipeline.training.recogniser.batches import batches
+from pipeline.training.recogniser.blanks import BlankFinder
 from pipeline.training.recogniser.distillation import distil
 from pipeline.training.recogniser.examples import Example, rendered_examples, scanned_examples
 from pipeline.training.recogniser.network import SlimNetwork
 from pipeline.training.slim_networks import export_int8, train
 
-_SCANNED_SHARE = 0.42
+_SHARES = 0.43, 0.545, 0.025
+"""Of scanned, rendered and blank lines."""
 _CALIBRATION_BATCHES = 8
 
 
@@ -32,8 +35,10 @@ def main(
 ) -> None:
     scanned = _scanned(scans, *(open_texts(each) if each else None for each in (text, transcriptions)))
     rendered = rendered_examples(sorted(fonts.iterdir()), lines, seed=0)
+    find_blanks = BlankFinder()
+    blanks = [each for file in scans if not is_pdf(data := file.read_bytes()) for each in find_blanks(data)]
     torch.manual_seed(0)
-    network, stream = SlimNetwork(), batches([scanned, rendered], [_SCANNED_SHARE, 1 - _SCANNED_SHARE], seed=0)
+    network, stream = SlimNetwork(), batches([scanned, rendered, blanks], _SHARES, seed=0)
     train(network, distil(network, stream, steps), steps, weights)
     samples = (batch.ribbons for batch in islice(stream, _CALIBRATION_BATCHES))
     export_int8(torch.nn.Sequential(network, torch.nn.Softmax(-1)), samples, out)

@@ -26,7 +26,7 @@ class Batch:
 
 
 def batches(groups: Sequence[Sequence[Example]], weights: Sequence[float], seed: int) -> Iterator[Batch]:
-    dice = random.Random(seed)
+    dice, weights = random.Random(seed), [weight * bool(group) for group, weight in zip(groups, weights, strict=True)]
     while True:
         rows = np.full((_ROWS, ribbon.HEIGHT, _FRAMES * ribbon.FRAME), ribbon.GREY, np.uint8)
         examples, places = [], []

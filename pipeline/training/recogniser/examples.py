@@ -19,7 +19,7 @@ UNKNOWN = _CLASSES[doubts.UNKNOWN]
 _TRUSTED, _CERTAIN = 0.6, 0.9
 """A reading is a label only if it is this sure of every character, or the second where a transcription differs."""
 _HARD_COPIES = 3
-_WIDEST = 40
+WIDEST = 40
 """In line heights."""
 
 
@@ -40,7 +40,7 @@ def scanned_examples(data: bytes, text: DocumentText, transcription: DocumentTex
         page = text.pages[number]
         for line in page.lines:
             left, top, right, bottom = line.box
-            if line.origin == "pdf" or not 0.4 < (right - left) / (bottom - top) < _WIDEST:
+            if line.origin == "pdf" or not 0.4 < (right - left) / (bottom - top) < WIDEST:
                 continue
             truth = transcription and corrected(line, page, transcription.pages[number])
             if truth or min(line.confidences) >= (_CERTAIN if transcription else _TRUSTED):

@@ -13,8 +13,10 @@ from PIL import Image, ImageDraw, ImageFont
 
 from pipeline.documents.arrays import Grey
 from pipeline.ocr.geometry import resize
+from pipeline.ocr.raised_cents import LOWERED
+from pipeline.training.recogniser.phrases import RAISED
 
-_SIZE = 30
+_SIZE, _CAPITAL = 30, 21
 _CANVAS, _BASELINE = 72, 46
 
 
@@ -34,7 +36,7 @@ class Typecase:
 
     def draw(self, phrase: str) -> Grey | None:
         """None if no font came up that has all of its characters."""
-        wanted = set(map(ord, phrase))
+        wanted = set(map(ord, phrase.translate(LOWERED)))
         for _ in range(100):
             font, known = self._dice.choice(self._dice.choice(self._families))
             if wanted <= known:
@@ -45,7 +47,12 @@ class Typecase:
     def _set(self, phrase: str, font: ImageFont.FreeTypeFont) -> Grey:
         spaced = phrase.replace(" ", "  ") if self._dice.random() < 0.1 else phrase
         image = Image.new("L", (int(font.getlength(spaced)) + 2 * _SIZE, _CANVAS))
-        ImageDraw.Draw(image).text((_SIZE, _BASELINE), spaced, 255, font, anchor="ls")
+        pen, level = ImageDraw.Draw(image), spaced.rstrip(RAISED)
+        pen.text((_SIZE, _BASELINE), level, 255, font, anchor="ls")
+        if cents := spaced[len(level) :].translate(LOWERED):
+            share = self._dice.uniform(0.45, 0.75)
+            start = _SIZE + font.getlength(level) + self._dice.uniform(0, 3), _BASELINE - (1 - share) * _CAPITAL
+            pen.text(start, cents, 255, font.font_variant(size=share * _SIZE), anchor="ls")
         return np.array(image)
 
     def _cut(self, ink: Grey) -> Grey:
