@@ -1,7 +1,7 @@
 """Finds the lines of text on a page."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
@@ -32,6 +32,9 @@ _TEXT_REGION = 0.5
 _SURE_PIXEL, _CLEAR_SHARE = 0.8, 0.65
 _FEWEST_MARKS = 80
 """A picture with fewer is a logo, whose shapes are unclear to either network."""
+_MANY_PIXELS = 2_100_000
+_AMPLE_LINE, _GLYPHS_PER_LINE = 18.0, 2.6
+"""Heights of a line: in pixels, from which the slim network finds all of a page's print, and in small characters."""
 
 
 class _Decoding(NamedTuple):
@@ -90,10 +93,21 @@ class Detector:
 
     def _text_map(self, image: Grey, ink: Ink, slim: bool) -> tuple[NDArray[np.float32], _Decoding]:
         if slim:
-            chances = text_map(self._slim(), reduced(image, ink, slim=True))
+            small = reduced(image, ink, slim=True)
+            if small.size > _MANY_PIXELS and (measured := self._measured(ink, small)):
+                ink, small = measured, reduced(image, measured, slim=True)
+            chances = text_map(self._slim(), small)
             if ink.marks < _FEWEST_MARKS or _is_clear(chances):
                 return chances, _SLIM
         return text_map(self._accurate(), reduced(image, ink)), _PUBLISHED
+
+    def _measured(self, ink: Ink, small: Grey) -> Ink | None:
+        """The grain of a photo passes for tiny print. If the lines are still ample at half the size, they set it."""
+        half = resize(small, small.shape[1] / 2, small.shape[0] / 2)
+        sides = (sorted((each.width, each.height)) for each in _regions(text_map(self._slim(), half), _SLIM))
+        height = float(np.median([short for short, long in sides if long > 2 * short] or [0]))
+        glyph = height / _GLYPHS_PER_LINE * (ink.bottom - ink.top) / len(half)
+        return replace(ink, glyph=glyph) if height >= _AMPLE_LINE else None
 
 
 def accurate_network(gpu: bool) -> Network:

@@ -60,14 +60,14 @@ class Recogniser:
         aspects = [line.shape[1] / line.shape[0] for line in lines]
         widths = [min(max(round(aspect * _HEIGHT * squeeze), FRAME), _WIDEST) for aspect in aspects]
         readings = {}
-        for i, scores in self.scores(lines, widths):
+        for i, scores in self._scores(lines, widths):
             classes, frames, confidences = best_path(scores)
             text = "".join(self.alphabet[index] for index in classes)
             centres = np.minimum((frames + 0.5) * FRAME / widths[i], 1)
             readings[i] = Reading(text, centres, confidences, aspects[i], NAME)
         return [readings[i] for i in range(len(lines))]
 
-    def scores(self, lines: Sequence[Grey], widths: Sequence[int]) -> Iterator[tuple[int, NDArray[np.float32]]]:
+    def _scores(self, lines: Sequence[Grey], widths: Sequence[int]) -> Iterator[tuple[int, NDArray[np.float32]]]:
         """Each line's index and its probabilities (frames x classes), which hold until the next are asked for."""
         for batch, padded_width in batches(widths):
             images = np.full((len(batch), _HEIGHT, padded_width), 128, np.uint8)  # It was trained on grey padding.

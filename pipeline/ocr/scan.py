@@ -115,12 +115,12 @@ class Scanner:
 
 
 def _is_garbled(readings: dict[Region, Reading]) -> bool:
-    """Whether so many lines are hardly legible that they may have been found wrongly, as on a patterned ground.
+    """Whether so much is hardly legible that the lines may have been found wrongly, as on a patterned ground.
 
-    One by itself is a symbol.
+    Lines count by their length, so specks and symbols count for little.
     """
-    illegible = sum(each.confidence < _LEGIBLE for each in readings.values())
-    return len(readings) > 1 and illegible > _GARBLED_SHARE * len(readings)
+    illegible = sum(each.aspect for each in readings.values() if each.confidence < _LEGIBLE)
+    return len(readings) > 1 and illegible > _GARBLED_SHARE * sum(each.aspect for each in readings.values())
 
 
 def _page(image: Grey, view: _View, readings: dict[Region, Reading]) -> Page:

@@ -178,9 +178,37 @@ def test_the_accurate_detector_takes_a_page_whose_lines_are_illegible():
     assert texts(scanner(page)) == cells()
 
 
-def test_text_of_the_former_fast_reader_is_not_read_again(tmp_path):
+def test_a_few_symbols_do_not_have_the_page_detected_again():
+    page, scanner, find = receipt_image(), Scanner(OcrSettings()), detector.Detector()
+    lines = find(np.asarray(page), slim=True).regions
+    specks = [detector.Region(8, 10 + 20 * i, 12, 12, 0) for i in range(3)]
+    scanner._detector = lambda image, slim: detector.Detection(lines + specks if slim else [], slim)
+    assert texts(scanner(np.asarray(page))) == cells()
+
+
+def test_the_grain_of_a_photo_is_not_taken_for_tiny_print():
+    photo = np.full((2000, 1500), 255, np.uint8)
+    for x, y in np.random.default_rng(0).integers(0, (1500, 2000), (4000, 2)):
+        photo[y : y + 4, x : x + 4] = 150
+    slip = receipt_image()
+    slip = np.asarray(slip.resize((1200, 1200 * slip.height // slip.width), Image.Resampling.BICUBIC))
+    photo[100 : 100 + len(slip), 150:1350] = slip
+    with patch.object(detector, "text_map", wraps=detector.text_map) as looks:
+        found = texts(Scanner(OcrSettings())(photo))
+    assert set(cells()) <= set(found)
+    assert sum(call.args[1].size for call in looks.call_args_list) < photo.size
+
+
+def test_noise_is_mostly_read_as_nothing():
+    grain = np.random.default_rng(0).integers(120, 255, (10, 8, 40), np.uint8)
+    lines = [np.asarray(Image.fromarray(each).resize((160, 32), Image.Resampling.BICUBIC)) for each in grain]
+    assert sum(not each.text for each in SlimRecogniser()(lines)) > len(lines) / 2
+
+
+@pytest.mark.parametrize("former_reader", ["ppocrv6-small-slim-2", "ppocrv6-small-slim-3"])
+def test_text_of_a_former_fast_reader_is_not_read_again(tmp_path, former_reader):
     (tmp_path / "a.png").write_bytes(data := encoded(receipt_image()))
-    former = StoredText.encode(document("Corner Bakery\nTotal 77.00"), "ppocrv6-small-slim-2")
+    former = StoredText.encode(document("Corner Bakery\nTotal 77.00"), former_reader)
     TextStore(open_store(str(tmp_path / "out"))).put(sha256(data).hexdigest(), former)
     (result,) = pipeline.extract(tmp_path / "a.png", tmp_path / "out").first_results
     assert result.extraction.fields["total"].text == "77.00"
