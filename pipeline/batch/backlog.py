@@ -15,6 +15,8 @@ _LARGEST_BLOCK = 1000
 _BLOCKS_A_SECOND = 2
 """What the driver should get from all slots together, since Ray Data spends some 10 ms of its time on each."""
 _SHORTEST_SECONDS, _LONGEST_SECONDS = 1.0, 60.0
+_BLOCKS_PER_SLOT, _UNHURRIED_SECONDS = 30, 4.0
+"""A long run shows its progress with longer blocks too, and each costs a parcel that is written and read."""
 _BLOCKS_LEFT_PER_SLOT = 2
 _SHRINKS_TO = 1 / 20
 _FIRST_GUESS = 0.25
@@ -95,7 +97,7 @@ class Backlog:
             self._changed.wait_for(lambda: self._halted or can_tell())
             if self._halted or not self._waiting:
                 return None
-            seconds = min(max(slots / _BLOCKS_A_SECOND, _SHORTEST_SECONDS), _LONGEST_SECONDS)
+            seconds = self._block_seconds(slots)
             size = 1 if len(self._waiting) <= self._suspects else self._block_size(slots, seconds)
             block = Block(next(self._numbers), [self._waiting.popleft() for _ in range(size)], seconds)
             self._out[block.number] = block.documents
@@ -131,6 +133,11 @@ class Backlog:
             self._out.clear()
             self._halted, self._suspects = self._error is not None, self._suspects + len(lost)
             return next((document.key for document in lost or self._waiting), "")
+
+    def _block_seconds(self, slots: int) -> float:
+        whole_run = self.total * self._seconds / self._timed / slots
+        unhurried = min(whole_run / _BLOCKS_PER_SLOT, _UNHURRIED_SECONDS)
+        return min(max(slots / _BLOCKS_A_SECOND, unhurried, _SHORTEST_SECONDS), _LONGEST_SECONDS)
 
     def _block_size(self, slots: int, seconds: float) -> int:
         """Blocks shrink towards the end, so that all slots finish together."""
