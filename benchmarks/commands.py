@@ -1,17 +1,20 @@
-"""The wall time of each command and Python call that needs no server or training, on generated digital invoices.
-
-python -m benchmarks.commands [--documents 5 --documents 1000]
-"""
+"""The wall time of each command and Python call, in a new process, on so many generated digital invoices."""
 
 import json
+import os
+import re
+import shlex
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
+from itertools import takewhile
 from pathlib import Path
 
 import typer
 
+from pipeline.storage.models import load_model
 from pipeline.synthetic.generate import generate
 from pipeline.synthetic.render import to_pdf
 
@@ -35,21 +38,89 @@ CALLS = {
     "import pipeline": "",
     "pipeline.extract_file, the first": "pipeline.extract_file('in/0.pdf')",
     "pipeline.extract_documents, the first": "pipeline.extract_documents('in/0.pdf')",
+    "pipeline.extract": "pipeline.extract('in', 'again')",
+    "pipeline.export": "pipeline.export('out', 'b.csv')",
     "pipeline.query": f"pipeline.query('out', {SUM!r})",
 }
+_LEARNING = "--labels labels.jsonl --steps 10"
+TRAINING = {
+    "train": f"train in {_LEARNING} --text out --out trained",
+    "retrain": f"retrain out {_LEARNING} --registry models",
+    "pretrain": "pretrain in --steps 10 --text out --out pretrained",
+    "distill": "distill in --steps 10 --text out --teacher trained --student tcpn --out student",
+    "models add": "models add models trained",
+    "models list": "models list models",
+    "models compare": "models compare models {version}",
+    "models promote": "models promote models {version}",
+    "models rollback": "models rollback models",
+}
+SERVERS = {
+    "triton build --cpu": "triton build --cpu --out repository",
+    "triton check": "triton check {triton}",
+    "extract --triton": "extract {root}/in --out served --triton {triton}",
+    "submit": "submit {root}/in --out s3://tcpn/{root.name}",
+    "query on S3": "query s3://tcpn/{root.name} 'SELECT count(*) FROM invoices'",
+}
+
+app = typer.Typer()
 
 
-def main(documents: list[int] | None = None) -> None:
-    runs = {f"tcpn {title}": ["-m", "pipeline", *arguments] for title, arguments in COMMANDS.items()}
-    runs |= {title: ["-c", f"import pipeline; {call}"] for title, call in CALLS.items()}
-    for count in documents or (5, 1000):
+@app.command()
+def daily(documents: list[int]) -> None:
+    """What needs no server and no training."""
+    for root in _folders(documents):
+        for title, arguments in COMMANDS.items():
+            _time(f"tcpn {title}", ["-m", "pipeline", *arguments], root)
+        for title, call in CALLS.items():
+            _time(title, ["-c", f"import pipeline; {call}"], root)
+
+
+@app.command()
+def training(documents: list[int]) -> None:
+    """With ten steps each, so that what comes before and after them shows."""
+    for root in _folders(documents):
+        for title, line in ({"extract": "extract in --out out"} | TRAINING).items():
+            version = load_model(str(root / "trained")).version if "{version}" in line else None
+            _time(f"tcpn {title}", ["-m", "pipeline", *shlex.split(line.format(version=version))], root)
+
+
+@app.command()
+def servers(stack: Path, documents: list[int]) -> None:
+    """Against a `tcpn stack` in the folder STACK, whose first start downloads Triton."""
+    started = time.monotonic()
+    command = [sys.executable, "-m", "pipeline", "stack", stack, "--every", "86400"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as running:
+        try:
+            said = "".join(takewhile(lambda line: "Ready." not in line, running.stdout))
+            print(f"tcpn stack, until it is ready: {time.monotonic() - started:.0f} s", flush=True)
+            triton = re.search(r"grpcs://[\d.:]*\d", said)[0]
+            os.environ.update(
+                shlex.split(line)[1].split("=", 1) for line in (stack / "env").read_text().splitlines()[1:]
+            )
+            for root in _folders(documents):
+                for title, line in SERVERS.items():
+                    _time(
+                        f"tcpn {title}", ["-m", "pipeline", *shlex.split(line.format(root=root, triton=triton))], root
+                    )
+        finally:
+            running.terminate()
+
+
+def _folders(counts: list[int]) -> Iterator[Path]:
+    for count in counts:
         print(f"{count:,} documents")
         with tempfile.TemporaryDirectory() as root:
             fill(Path(root), count)
-            for title, arguments in runs.items():
-                started = time.monotonic()
-                subprocess.run([sys.executable, *arguments], cwd=root, check=True, capture_output=True)
-                print(f"  {title:<45}{time.monotonic() - started:6.2f} s", flush=True)
+            yield Path(root)
+
+
+def _time(title: str, arguments: list[str], root: Path) -> None:
+    """Status 1 says that a model is no better, which ten steps may well leave it."""
+    started = time.monotonic()
+    done = subprocess.run([sys.executable, *arguments], cwd=root, capture_output=True, text=True)
+    if done.returncode not in (0, int(title in ("tcpn train", "tcpn retrain", "tcpn distill"))):
+        raise SystemExit(f"{title}: {done.stderr}")
+    print(f"  {title:<45}{time.monotonic() - started:6.2f} s", flush=True)
 
 
 def fill(root: Path, count: int) -> None:
@@ -62,4 +133,4 @@ def fill(root: Path, count: int) -> None:
 
 
 if __name__ == "__main__":
-    typer.run(main)
+    app()

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from functools import partial
-from itertools import cycle, islice
+from itertools import chain, cycle, islice
 from pathlib import Path
 
 import psutil
@@ -34,16 +34,21 @@ def peer(folders: list[Path], count: int = 300, model: str | None = None, ocr: O
         ours = _extract(source, "results", "--ocr", ocr, *(["--model", model] if model else []))
         print(f"tcpn extract: {_pace(count, ours)}", flush=True)
         show_stages(files[:100], model, OcrSettings(ocr))
-        start, some = (_in_a_bare_loop(_start_rapidocr, _read_with_rapidocr, part) for part in ([], files[::every]))
+        start, some = (_in_a_bare_loop(_start_rapidocr, _read_with_rapidocr, part)[-1] for part in ([], files[::every]))
     theirs = start + (some - start) * count / len(files[::every])
     print(f"RapidOCR, OCR alone: {_pace(count, theirs)}\n{theirs / ours:.2f} times faster")
 
 
 @app.command()
-def job(folders: list[Path], count: int = 1000, suffix: str = "") -> None:
-    """The Ray job against the same steps in a bare loop, and the most memory that an actor and its reader hold."""
+def job(folders: list[Path], count: int = 1000, suffix: str = "", part: int | None = None) -> None:
+    """The Ray job against the same steps in a bare loop, and the most memory that an actor and its reader hold.
+
+    With --part, the loop reads only so many documents, and the rest at the pace of their second half.
+    """
     with _copies(folders, count, suffix) as (source, files):
-        bare = _in_a_bare_loop(_start_steps, _run_steps, files, source.parent / "bare")
+        times = _in_a_bare_loop(_start_steps, _run_steps, files[:part], source.parent / "bare")
+        half = len(times) // 2
+        bare = times[-1] + (times[-1] - times[-1 - half]) / half * (count + 1 - len(times))
         with ThreadPoolExecutor(1) as thread:
             run, most = thread.submit(_extract, source, "results"), 0
             while not wait([run], 3).done:
@@ -99,12 +104,12 @@ def _pace(count: int, seconds: float) -> str:
     return f"{count} documents in {seconds:.1f} s, {count / seconds / _cores() * 3600:,.0f} per core-hour"
 
 
-def _in_a_bare_loop(start, work, files: list[Path], *arguments: object) -> float:
+def _in_a_bare_loop(start, work, files: list[Path], *arguments: object) -> list[float]:
+    """The seconds until it has started, and until each further file is done."""
     cores, started = _cores(), time.monotonic()
     with multiprocessing.get_context("spawn").Pool(cores, start, arguments) as pool:
         pool.apply(int)  # Waits for the start even if there are no files.
-        list(pool.imap_unordered(work, files))
-    return time.monotonic() - started
+        return [time.monotonic() - started for _ in chain([None], pool.imap_unordered(work, files))]
 
 
 def _start_steps(out: Path) -> None:
