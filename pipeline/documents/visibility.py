@@ -110,10 +110,9 @@ def _groups(bounds: Floats, items: NDArray[np.int64], size: tuple[int, int]) -> 
 
 def _changed(before: NDArray[np.uint8], after: NDArray[np.uint8], boxes: NDArray[np.int64]) -> NDArray[np.bool_]:
     """Whether two colour images differ within each box."""
-    height, _, channels = before.shape
-    differs = cv2.threshold(cv2.absdiff(before, after).reshape(height, -1), _CONTRAST, 1, cv2.THRESH_BINARY)[1]
-    sums = np.asarray(cv2.integral(differs))
-    left, top, right, bottom = (boxes * (channels, 1, channels, 1)).T
+    differs = cv2.threshold(cv2.absdiff(before, after), _CONTRAST, 255, cv2.THRESH_BINARY)[1]
+    sums = np.asarray(cv2.integral(cv2.cvtColor(differs, cv2.COLOR_BGR2GRAY)))  # Grey is above 0 if any channel is.
+    left, top, right, bottom = boxes.T
     return np.asarray(sums[bottom, right] - sums[top, right] - sums[bottom, left] + sums[top, left] > 0)
 
 

@@ -1,8 +1,8 @@
 """A page's lines as rows of segments, and the blocks that segments form from row to row."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from statistics import median
+from typing import NamedTuple
 
 from pipeline.core.text import Box, Line, Page
 
@@ -17,8 +17,7 @@ MAX_SEGMENT = 200
 """Characters."""
 
 
-@dataclass(frozen=True, slots=True)
-class Segment:
+class Segment(NamedTuple):
     """Words that stand close together on a row. The text has single spaces and ends with one."""
 
     text: str
