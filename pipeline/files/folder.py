@@ -74,10 +74,9 @@ class FolderStore(Store):
         """`above` has the real paths of the folders on the way to this one, and its own last."""
         children: list[os.DirEntry[str]] = []
         with suppress(NotFoundError), self._explained("list", folder), os.scandir(above[-1]) as found:
-            children = sorted(found, key=attrgetter("name"))
+            children = sorted((it for it in found if (folder + it.name).startswith(prefix)), key=attrgetter("name"))
         for child in children:
-            if not (key := folder + child.name).startswith(prefix):
-                continue
+            key = folder + child.name
             try:
                 status = child.stat()
             except OSError as error:

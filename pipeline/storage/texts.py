@@ -42,7 +42,9 @@ class TextStore:
         return StoredText(reader, data)
 
     def first(self, sha256: str, readers: Iterable[str]) -> StoredText | None:
-        return next(filter(None, (self.get(sha256, reader) for reader in readers)), None)
+        """One listing tells which there are, where asking for each would take a request of its own."""
+        stored = self._readers(sha256)
+        return self._first_whole(sha256, (reader for reader in readers if reader in stored))
 
     def put(self, sha256: str, text: StoredText) -> None:
         self.dest.write(f"{_stem(sha256)}{text.reader}{_SUFFIX}", text.data)
@@ -56,11 +58,16 @@ class TextStore:
 
     def find(self, document: str, sha256: str) -> StoredText | None:
         """By content alone. Today's readers are preferred, then given text, then any other reader's."""
-        if text := self.first(sha256, [*READER_VERSIONS.values(), *FORMER_READERS, GIVEN, *SUCCESSORS]):
-            return text
+        stored, known = self._readers(sha256), [*READER_VERSIONS.values(), *FORMER_READERS, GIVEN, *SUCCESSORS]
+        others = sorted(stored.difference(known), reverse=True)
+        return self._first_whole(sha256, [reader for reader in known if reader in stored] + others)
+
+    def _readers(self, sha256: str) -> set[str]:
         stem = _stem(sha256)
-        readers = [entry.key.removeprefix(stem).removesuffix(_SUFFIX) for entry in self.dest.list(stem)]
-        return self.get(sha256, max(readers)) if readers else None
+        return {entry.key.removeprefix(stem).removesuffix(_SUFFIX) for entry in self.dest.list(stem)}
+
+    def _first_whole(self, sha256: str, readers: Iterable[str]) -> StoredText | None:
+        return next(filter(None, (self.get(sha256, reader) for reader in readers)), None)
 
 
 class GivenTexts:

@@ -1,5 +1,6 @@
 import gzip
 import json
+from unittest.mock import Mock
 
 import pytest
 from hypothesis import given
@@ -27,6 +28,16 @@ def test_storing_rounds_once_and_only_a_little(words, left, width):
     (line,), (original,) = once.pages[0].lines, text.pages[0].lines
     assert (line.text, line.origin, once.pages[0].to_display) == (words, "pdf", text.pages[0].to_display)
     assert line.edges == pytest.approx(original.edges, abs=0.0051)
+
+
+def test_only_text_that_is_there_is_asked_for(tmp_path):
+    dest = Mock(wraps=open_store(str(tmp_path)))
+    store = TextStore(dest)
+    assert store.first(SHA, DEFAULT_OCR.as_good) is None
+    assert [call[0] for call in dest.method_calls] == ["list"]
+    store.put(SHA, text := StoredText.encode(text_of("old"), DEFAULT_OCR.as_good[-1]))
+    assert store.first(SHA, DEFAULT_OCR.as_good) == text
+    assert dest.read.call_count == 1
 
 
 def test_an_earlier_dest_gives_the_best_text_by_content(tmp_path):
