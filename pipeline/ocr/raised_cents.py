@@ -9,7 +9,8 @@ from pipeline.ocr import geometry
 from pipeline.ocr.raised_ink import LineInk
 from pipeline.values.currencies import find_currencies
 
-LOWERED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹", "0123456789")
+RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹"
+LOWERED = str.maketrans(RAISED, "0123456789")
 _CENTS = re.compile(r"(?:(?<=\d)|(?<=\d[€$£]))(?P<gap> ?)(?P<digits>[\d⁰¹²³⁴-⁹]{2})(?![.,/:-]?[\d⁰¹²³⁴-⁹])")
 _WHOLE = re.compile(r"(?<![\d.,/:-])\d{1,8}(?:[.,]\d{3,})*(?=(?: ?[€$£*]| [^\d%]{1,3})?$)")
 """A number without decimals that ends its line, as prices do."""

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from faker import Faker
 
+from pipeline.ocr.raised_cents import RAISED
 from pipeline.synthetic.generate import generate
 
 _LATIN = ("en_US", "en_GB", "de_DE", "fr_FR", "nl_NL", "es_ES", "it_IT", "pt_BR", "id_ID", "sv_SE", "pl_PL", "cs_CZ")
@@ -13,7 +14,6 @@ _OTHER_ACCENTS = ("da_DK", "no_NO", "is_IS", "tr_TR", "vi_VN", "ro_RO", "hu_HU")
 _OTHER_SCRIPTS = ("ru_RU", "el_GR", "zh_CN", "zh_CN", "ja_JP", "ko_KR", "th_TH")
 _KINDS = ("name", "company", "address", "sentence", "email", "phone_number", "job", "url", "iban")
 _SIGNS = "¥¢₹₩₺₽°§×½¼®©™•·–—’“”«»±µ²³№"
-RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹"
 _LONGEST = 30
 
 

@@ -13,8 +13,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from pipeline.documents.arrays import Grey
 from pipeline.ocr.geometry import resize
-from pipeline.ocr.raised_cents import LOWERED
-from pipeline.training.recogniser.phrases import RAISED
+from pipeline.ocr.raised_cents import LOWERED, RAISED
 
 _SIZE, _CAPITAL = 30, 21
 _CANVAS, _BASELINE = 72, 46
