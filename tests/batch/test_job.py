@@ -178,9 +178,11 @@ def test_blocks_cover_every_document_follow_its_time_and_end_small(documents):
             blocks.append([int(each.key) for each in block.documents])
             todo.finish(block.number, len(block.documents), seconds=0.02 * len(block.documents))
     assert [number for block in blocks for number in block] == list(range(documents))
-    assert len(blocks[0]) * 0.25 <= 4 and len(blocks[-1]) * 0.02 <= 0.2
-    assert max(map(len, blocks)) <= (50 if documents < 20_000 else 200)
-    assert documents < 20_000 or max(map(len, blocks)) >= 199
+    first, last, largest = len(blocks[0]), len(blocks[-1]), max(map(len, blocks))
+    if documents < 20_000:
+        assert first <= 5 and last <= 2 and largest <= 50
+    else:
+        assert first <= 16 and last <= 10 and 199 <= largest <= 200
 
 
 @given(st.integers(1, 200), st.integers(1, 5), st.randoms())
