@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from functools import cache
 from importlib.metadata import distribution
 from pathlib import Path
 from typing import Any, Protocol
@@ -43,13 +44,21 @@ def open_network(
     return _OnGpu(file, shape[1]) if gpu else _OnProcessor(file, shape, cached_kernels, rewrite)
 
 
+@cache
+def _core() -> Any:
+    """One for the life of the process. Each core gives its thread a stack for signal handlers, and when it is freed
+    puts back the one before, which may be gone by then. The next signal, even Ctrl-C, would be a segmentation fault.
+    """
+    import openvino
+
+    return openvino.Core()
+
+
 class _OnProcessor:
     """On one thread: the pipeline runs a process per core."""
 
     def __init__(self, file: Path, shape: tuple[int, int, int, int], cached_kernels: int, rewrite: Rewrite) -> None:
-        import openvino
-
-        core = openvino.Core()
+        core = _core()
         model, self._channels = core.read_model(str(file)), shape[1]
         model.reshape(list(shape))
         rewrite(model)
