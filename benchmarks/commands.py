@@ -20,19 +20,19 @@ from pipeline.synthetic.render import to_pdf
 
 SUM = "SELECT fields.currency.value, sum(fields.total.value) FROM invoices GROUP BY ALL"
 COMMANDS = {
-    "--help": ["--help"],
-    "extract": ["extract", "in", "--out", "out"],
-    "extract, nothing new": ["extract", "in", "--out", "out"],
-    "extract --redo, with another option": ["extract", "in", "--out", "out", "--redo", "--date-order", "DMY"],
-    "query, the first": ["query", "out", SUM],
-    "query, again": ["query", "out", SUM],
-    "status": ["status", "out"],
-    "explain": ["explain", "out", "0.pdf"],
-    "export to CSV": ["export", "out", "--to", "a.csv"],
-    "export to Excel": ["export", "out", "--to", "a.xlsx"],
-    "export --changes": ["export", "out", "--to", "a.parquet", "--changes", "books"],
-    "evaluate": ["evaluate", "out", "--labels", "labels.jsonl"],
-    "forget": ["forget", "out", "--where", "document = '1.pdf'", "--yes"],
+    "--help": "--help",
+    "extract": "extract in --out out",
+    "extract, nothing new": "extract in --out out",
+    "extract --redo, with another option": "extract in --out out --redo --date-order DMY",
+    "query, the first": f"query out '{SUM}'",
+    "query, again": f"query out '{SUM}'",
+    "status": "status out",
+    "explain": "explain out 0.pdf",
+    "export to CSV": "export out --to a.csv",
+    "export to Excel": "export out --to a.xlsx",
+    "export --changes": "export out --to a.parquet --changes books",
+    "evaluate": "evaluate out --labels labels.jsonl",
+    "forget": "forget out --where \"document = '1.pdf'\" --yes",
 }
 CALLS = {
     "import pipeline": "",
@@ -69,8 +69,8 @@ app = typer.Typer()
 def daily(documents: list[int]) -> None:
     """What needs no server and no training."""
     for root in _folders(documents):
-        for title, arguments in COMMANDS.items():
-            _time(f"tcpn {title}", ["-m", "pipeline", *arguments], root)
+        for title, line in COMMANDS.items():
+            _time_command(title, line, root)
         for title, call in CALLS.items():
             _time(title, ["-c", f"import pipeline; {call}"], root)
 
@@ -81,7 +81,7 @@ def training(documents: list[int]) -> None:
     for root in _folders(documents):
         for title, line in ({"extract": "extract in --out out"} | TRAINING).items():
             version = load_model(str(root / "trained")).version if "{version}" in line else None
-            _time(f"tcpn {title}", ["-m", "pipeline", *shlex.split(line.format(version=version))], root)
+            _time_command(title, line.format(version=version), root)
 
 
 @app.command()
@@ -99,9 +99,7 @@ def servers(stack: Path, documents: list[int]) -> None:
             )
             for root in _folders(documents):
                 for title, line in SERVERS.items():
-                    _time(
-                        f"tcpn {title}", ["-m", "pipeline", *shlex.split(line.format(root=root, triton=triton))], root
-                    )
+                    _time_command(title, line.format(root=root, triton=triton), root)
         finally:
             running.terminate()
 
@@ -114,11 +112,16 @@ def _folders(counts: list[int]) -> Iterator[Path]:
             yield Path(root)
 
 
-def _time(title: str, arguments: list[str], root: Path) -> None:
-    """Status 1 says that a model is no better, which ten steps may well leave it."""
+def _time_command(title: str, line: str, root: Path) -> None:
+    """After training, status 1 says that the model is no better, which ten steps may well leave it."""
+    arguments = shlex.split(line)
+    _time(f"tcpn {title}", ["-m", "pipeline", *arguments], root, (0, 1) if "--steps" in arguments else (0,))
+
+
+def _time(title: str, arguments: list[str], root: Path, statuses: tuple[int, ...] = (0,)) -> None:
     started = time.monotonic()
     done = subprocess.run([sys.executable, *arguments], cwd=root, capture_output=True, text=True)
-    if done.returncode not in (0, int(title in ("tcpn train", "tcpn retrain", "tcpn distill"))):
+    if done.returncode not in statuses:
         raise SystemExit(f"{title}: {done.stderr}")
     print(f"  {title:<45}{time.monotonic() - started:6.2f} s", flush=True)
 

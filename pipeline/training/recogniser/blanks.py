@@ -7,7 +7,7 @@ from pipeline.ocr.passes import OnePass
 from pipeline.ocr.recogniser import Reading
 from pipeline.ocr.reread_words import is_poor
 from pipeline.ocr.slim import SlimRecogniser
-from pipeline.training.recogniser.examples import WIDEST, Example
+from pipeline.training.recogniser.examples import Example, is_line_shaped
 
 _LEGIBLE, _SURE = 0.6, 0.9
 """Confidences: the mean of a line that says something, and that of a character that is really there."""
@@ -22,7 +22,7 @@ class BlankFinder:
     def __call__(self, data: bytes) -> list[Example]:
         """Those on the first page of an image file."""
         image = next(image_pages(data))
-        regions = [each for each in self._detect(image, slim=True).regions if 0.4 < each.width / each.height < WIDEST]
+        regions = [each for each in self._detect(image, slim=True).regions if is_line_shaped(each.width, each.height)]
         lines = [region.cut(image) for region in regions]
         poor = [line for line, it in zip(lines, self._slim(lines), strict=True) if is_poor(it) or not it.text]
         if len(poor) > len(lines) / 2:  # The page is turned, or in another script.

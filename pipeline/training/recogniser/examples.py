@@ -19,7 +19,7 @@ UNKNOWN = _CLASSES[doubts.UNKNOWN]
 _TRUSTED, _CERTAIN = 0.6, 0.9
 """A reading is a label only if it is this sure of every character, or the second where a transcription differs."""
 _HARD_COPIES = 3
-WIDEST = 40
+_NARROWEST, _WIDEST = 0.4, 40
 """In line heights."""
 
 
@@ -40,7 +40,7 @@ def scanned_examples(data: bytes, text: DocumentText, transcription: DocumentTex
         page = text.pages[number]
         for line in page.lines:
             left, top, right, bottom = line.box
-            if line.origin == "pdf" or not 0.4 < (right - left) / (bottom - top) < WIDEST:
+            if line.origin == "pdf" or not is_line_shaped(right - left, bottom - top):
                 continue
             truth = transcription and corrected(line, page, transcription.pages[number])
             if truth or min(line.confidences) >= (_CERTAIN if transcription else _TRUSTED):
@@ -48,6 +48,10 @@ def scanned_examples(data: bytes, text: DocumentText, transcription: DocumentTex
                 is_hard = line.origin != SLIM or (truth or line.text) != line.text
                 examples += [example] * (_HARD_COPIES if is_hard else 1)
     return examples
+
+
+def is_line_shaped(width: float, height: float) -> bool:
+    return _NARROWEST < width / height < _WIDEST
 
 
 def rendered_examples(fonts: Sequence[Path], count: int, seed: int) -> list[Example]:
