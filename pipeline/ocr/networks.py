@@ -101,5 +101,6 @@ class _OnGpu:
 
 def _scaled(images: NDArray[np.uint8], channels: int) -> NDArray[np.float32]:
     batch = np.empty((len(images), channels, *images.shape[1:]), np.float32)
-    batch[:] = images[:, None] * np.float32(2 / 255) - 1
+    np.multiply(images[:, None], np.float32(2 / 255), out=batch)
+    batch -= 1
     return batch

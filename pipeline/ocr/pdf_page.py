@@ -10,6 +10,7 @@ from itertools import combinations
 import cv2
 import numpy as np
 
+from pipeline.core.garbage import collector_paused
 from pipeline.core.text import Box, Code, Line, Page
 from pipeline.documents.arrays import Floats, Grey
 from pipeline.documents.glyphs import Glyph, read_glyphs
@@ -47,6 +48,7 @@ class PdfPageReader:
         self._scan, self._recognise = scan, recognise
         self._scanned: dict[tuple[bytes, int], Page] = {}
 
+    @collector_paused()
     def __call__(self, page: PdfPage, outdated: Page | None = None) -> Page:
         """`outdated` is what the first reader made of the page. It saves OCR of a scan that has no annotations."""
         glyphs = read_glyphs(page)

@@ -1,3 +1,4 @@
+import gc
 import io
 import subprocess
 import sys
@@ -42,6 +43,29 @@ def test_the_layer_gives_exact_text_and_places(reader):
     assert texts(page) == cells()
     assert set(origins(page)) == {"pdf"}
     assert page.lines[0].edges[7] == pytest.approx(20 + pdfmetrics.stringWidth("Corner ", "Helvetica", 12), abs=0.5)
+
+
+def test_a_dense_page_does_not_keep_the_garbage_collector_busy(reader):
+    def type_densely(canvas):
+        canvas.setFont("Helvetica", 4)
+        for row in range(36):
+            canvas.drawString(10, 10 + 5 * row, "Green tea 4.50 " * 9)
+
+    data = pdf(type_densely)
+    read(reader, data)
+    before = gc.get_stats()[0]["collections"]
+    assert len(read(reader, data).lines) == 36
+    assert gc.get_stats()[0]["collections"] - before < 5
+    assert gc.isenabled()
+
+
+def test_a_garbage_collector_that_the_caller_turned_off_stays_off(reader):
+    gc.disable()
+    try:
+        read(reader, pdf(type_receipt))
+        assert not gc.isenabled()
+    finally:
+        gc.enable()
 
 
 def test_a_text_pdf_loads_no_network():

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from pipeline.core.garbage import collector_paused
 from pipeline.core.text import Box, DocumentText, Page
 from pipeline.models.common.layout import Segment, arrange, blocks
 from pipeline.models.common.sizes import LARGEST
@@ -44,6 +45,7 @@ class Lattice:
         return self.first_row + int(self.cells[token, 0])
 
 
+@collector_paused()
 def build_lattices(text: DocumentText) -> list[Lattice]:
     """One lattice per page that has text, or several for a page past the largest size."""
     pages = (_page_lattice(number, page) for number, page in enumerate(text.pages))
