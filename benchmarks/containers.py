@@ -16,7 +16,7 @@ from tests.support.containers import mail, zipped
 
 
 def timed(what: str, root: str, **options: object) -> None:
-    """The processor time includes the readers' processes. It leaves out a Ray's, which over 500 files start."""
+    """The processor time includes the readers' processes. It leaves out a Ray's, which large runs start."""
     wall, cpu = time.monotonic(), sum(os.times()[:4])
     summary = pipeline.extract(f"{root}/in", f"{root}/out", **options)
     seconds = f"{time.monotonic() - wall:.2f} s ({sum(os.times()[:4]) - cpu:.2f} s of CPU)"

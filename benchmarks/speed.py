@@ -16,8 +16,11 @@ from pathlib import Path
 import psutil
 import typer
 
+from pipeline.batch.steps import MOST_WITHOUT_RAY
 from pipeline.ocr.settings import Ocr, OcrSettings
 from pipeline.storage.models import load_model
+
+_WITH_RAY = "from pipeline.batch import steps; from pipeline.cli.main import main; steps.MOST_WITHOUT_RAY = 0; main()"
 
 app = typer.Typer()
 
@@ -43,19 +46,23 @@ def peer(folders: list[Path], count: int = 300, model: str | None = None, ocr: O
 def job(folders: list[Path], count: int = 1000, suffix: str = "", part: int | None = None) -> None:
     """The Ray job against the same steps in a bare loop, and the most memory that an actor and its reader hold.
 
-    With --part, the loop reads only so many documents, and the rest at the pace of their second half.
+    With --part, the loop reads only so many documents, and the rest at the pace of their second half. Where
+    `tcpn extract` would do so few without Ray, it is timed both ways.
     """
     with _copies(folders, count, suffix) as (source, files):
         times = _in_a_bare_loop(_start_steps, _run_steps, files[:part], source.parent / "bare")
         half = len(times) // 2
         bare = times[-1] + (times[-1] - times[-1 - half]) / half * (count + 1 - len(times))
         with ThreadPoolExecutor(1) as thread:
-            run, most = thread.submit(_extract, source, "results"), 0
+            run, most = thread.submit(_extract, source, "results", program=("-c", _WITH_RAY)), 0
             while not wait([run], 3).done:
                 most = max(most, _actor_memory())
         ours = run.result()
         print(f"Bare loop: {_pace(count, bare)}\nRay job: {_pace(count, ours)}, {bare / ours:.0%} of the loop's speed")
         print(f"An actor and its reader: {most / 1e6:,.0f} MB at most")
+        if count <= MOST_WITHOUT_RAY:
+            usual = _extract(source, "without-ray")
+            print(f"tcpn extract, without Ray: {_pace(count, usual)}, {bare / usual:.0%} of the loop's speed")
 
 
 def _actor_memory() -> int:
@@ -87,9 +94,9 @@ def _copies(folders: list[Path], count: int, suffix: str = "") -> Iterator[tuple
         yield source, sorted(source.iterdir())
 
 
-def _extract(source: Path, out: str, *options: object) -> float:
+def _extract(source: Path, out: str, *options: object, program: tuple[str, ...] = ("-m", "pipeline")) -> float:
     started = time.monotonic()
-    command = [sys.executable, "-m", "pipeline", "extract", source, "--out", source.parent / out, *options]
+    command = [sys.executable, *program, "extract", source, "--out", source.parent / out, *options]
     subprocess.run(command, check=True, capture_output=True)
     return time.monotonic() - started
 

@@ -9,10 +9,13 @@ from typing import Any, Protocol
 import pyarrow as pa
 
 from pipeline.batch.backlog import Backlog, Listed
-from pipeline.cluster.session import has_ray, ray_session
+from pipeline.cluster.session import has_ray, ray_session, usable_cores
 
-MOST_WITHOUT_RAY = 500
-"""A run of this many documents or fewer does not repay the seconds that Ray takes to start."""
+MOST_WITHOUT_RAY = max(500, 4000 // usable_cores())
+"""A run of this many documents or fewer does not repay the seconds that Ray takes to start.
+
+Threads share the interpreter's lock, which holds them up less the fewer they are.
+"""
 
 
 class Step(Protocol):
