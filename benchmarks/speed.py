@@ -16,11 +16,8 @@ from pathlib import Path
 import psutil
 import typer
 
-from pipeline.batch.steps import MOST_WITHOUT_RAY
 from pipeline.ocr.settings import Ocr, OcrSettings
 from pipeline.storage.models import load_model
-
-_WITH_RAY = "from pipeline.batch import steps; from pipeline.cli.main import main; steps.MOST_WITHOUT_RAY = 0; main()"
 
 app = typer.Typer()
 
@@ -49,12 +46,15 @@ def job(folders: list[Path], count: int = 1000, suffix: str = "", part: int | No
     With --part, the loop reads only so many documents, and the rest at the pace of their second half. Where
     `tcpn extract` would do so few without Ray, it is timed both ways.
     """
+    from pipeline.batch.steps import MOST_WITHOUT_RAY
+    from tests.support.cluster import WITH_RAY
+
     with _copies(folders, count, suffix) as (source, files):
         times = _in_a_bare_loop(_start_steps, _run_steps, files[:part], source.parent / "bare")
         half = len(times) // 2
         bare = times[-1] + (times[-1] - times[-1 - half]) / half * (count + 1 - len(times))
         with ThreadPoolExecutor(1) as thread:
-            run, most = thread.submit(_extract, source, "results", program=("-c", _WITH_RAY)), 0
+            run, most = thread.submit(_extract, source, "results", program=("-c", WITH_RAY)), 0
             while not wait([run], 3).done:
                 most = max(most, _actor_memory())
         ours = run.result()

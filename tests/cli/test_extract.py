@@ -10,10 +10,10 @@ import pipeline
 from pipeline.cli import main
 from pipeline.storage.parties import read_parties
 from pipeline.storage.store import open_store
+from tests.support.cluster import WITH_RAY
 from tests.support.documents import receipt_pdf
 
 INVOICE = Path(__file__).parents[2] / "examples/invoice-en.pdf"
-WITH_RAY = "from pipeline.batch import steps; from pipeline.cli.main import main; steps.MOST_WITHOUT_RAY = 0; main()"
 
 
 @pytest.fixture

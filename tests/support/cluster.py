@@ -13,6 +13,8 @@ from pipeline.storage.store import open_store
 from tests.support.documents import RECEIPT, receipt_pdf
 
 PATIENCE = 600
+WITH_RAY = "from pipeline.batch import steps; from pipeline.cli.main import main; steps.MOST_WITHOUT_RAY = 0; main()"
+"""For `python -c`: the command, with Ray however few the documents are."""
 
 
 def wait_for(condition, pause=0.3):
